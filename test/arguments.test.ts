@@ -38,6 +38,12 @@ describe.each([
     [z.literal([1, 2]), '2', 2],
     [z.number().nullable(), 'null', null],
     [z.array(z.number()), '[1, "2"]', [1, 2]],
+    [
+      z.array(z.unknown()),
+      '["\\"1234567890123456789", 0.12345678901234568]',
+      ['"1234567890123456789', 0.12345678901234568],
+    ],
+    [z.looseRecord(z.string().regex(/^x-/), z.number()), { 'x-a': '1' }, { 'x-a': 1 }],
     [z.tuple([z.string(), z.number()], z.boolean()), '["1", "2", "true"]', ['1', 2, true]],
     [z.record(z.string(), z.number()), { a: '1' }, { a: 1 }],
     [z.union([z.literal('auto'), z.number()]), '5', 5],
@@ -79,6 +85,8 @@ describe.each([
     ...['yes', '1', 0].map((sent) => [z.boolean(), sent, /^field: .*expected "?boolean/]),
     [z.string(), 1234, /^field: .*expected "?string/],
     [z.array(z.string()), 'a, b', /^field: .*expected "?array/],
+    [z.array(z.number()), '[1234567890123456789]', /^field: .*expected "?array/],
+    [z.object({ id: z.number() }), '{"id": -1234567890123456789.0}', /^field: .*expected "?object/],
     [z.array(z.number()), [1, null], /^field\.1: .*expected "?number/],
     [z.record(z.string(), z.number()), { a: null }, /^field\.a: .*expected "?number/],
     [Tree, '{"size": 1', /^field: .*expected "?object/],
@@ -113,6 +121,15 @@ describe('plain JSON Schema', () => {
     [object({ a: { type: ['integer', 'null'] } }), { a: '1' }, { a: 1 }],
     [object({ a: number }, { allOf: [object({ b: number })] }), { a: '1', b: '2', c: 3 }, { a: 1, b: 2 }],
     [object({ a: number }, { dependentSchemas: { a: object({ b: number }) } }), { a: '1', b: 2 }, { a: 1, b: 2 }],
+    [object({ a: { $ref: '#n' } }, { $defs: { n: { $anchor: 'n', ...number } } }), { a: '1' }, { a: 1 }],
+    [
+      object({ a: { $ref: 'b.json' } }, { $defs: { b: { $id: 'b.json', $ref: '#/x/n', x: { n: number } } } }),
+      { a: '1' },
+      { a: 1 },
+    ],
+    [object({ a: { $ref: '#' }, n: number }, { $id: 'urn:example:a' }), { a: { n: '1' } }, { a: { n: 1 } }],
+    [object({ a: { example: { id: '1' } }, b: { example: { id: '1', required: true } } }), { a: 1 }, { a: 1 }],
+    [object({ a: { const: { pattern: '\\-' } } }), { a: { pattern: '\\-' } }, { a: { pattern: '\\-' } }],
     [object({ constructor: number, toString: number }), {}, {}],
   ])('is followed (%#)', async (schema, sent, meant) => {
     expect(await taken(schema, sent)).toEqual(meant);
@@ -234,9 +251,13 @@ test.each([
   ['^\\d{3}\\-\\d{4}$', '555-1234', '555 1234'],
   ['^[\\w-.]+$', 'a-b.c', 'a,b'],
   ['^[a\\-z]\\_\\\\\\.$', '-_\\.', 'b_\\.'],
+  ['^\\$\\{[a-z]{1,2}}$', `\${a}`, '$a'],
+  ['^\\[\\p{L}]$', '[é]', '[1]'],
 ])('the pattern %s, which only a lenient engine takes, means what its author meant', async (pattern, good, bad) => {
   const schema = object({ field: { type: 'string', pattern } });
   expect(await taken(schema, { field: good })).toEqual({ field: good });
   expect(await taken(schema, { field: bad })).toMatch(/does not match pattern/);
+  const keyed = { patternProperties: { [pattern]: { type: 'number' } } };
+  expect(await taken(keyed, { [good]: '1', [bad]: '1' })).toEqual({ [good]: 1, [bad]: '1' });
   expect(compile(schema).json.properties.field.pattern).toBe(pattern);
 });

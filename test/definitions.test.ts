@@ -24,11 +24,28 @@ test.each([
   [{ retry: { initialDelay: '2m', maxDelay: '1m' } }, /Raise maxDelay/],
   [{ dedupe: {} }, /reuseFor/],
   [{ scopes: ['two words'] }, /scopes must be/],
+  [{ output: { $schema: 'http://json-schema.org/draft-04/schema#' } }, /"a": output .* must be JSON Schema 2020-12/],
   [{ input: z.string() }, /must describe an object/],
   [{ input: { query: z.string() } }, /Wrap it: z.object/],
   [{ input: z.object({ when: z.date() }) }, /cannot be written as JSON Schema/],
 ])('a tool with %o is refused', (options, cause) => {
   expect(() => tool(options)).toThrow(cause);
+});
+
+test.each([
+  ...['(?i)^abc$', '\\Aabc\\Z', '^(?P<x>a)$', '^[[:alpha:]]$'].map((pattern) => [
+    { pattern },
+    'pattern must be a regular',
+  ]),
+  [{ patternProperties: { '\\Aa': {} } }, 'patternProperties must be keyed by regular expressions'],
+  [{ $ref: '#/components/schemas/A' }, '$ref is "#/components/schemas/A", which is not in the schema'],
+  [{ items: { $ref: 'other.json' } }, 'items/$ref is "other.json"'],
+  [{ required: true }, 'required must be a list'],
+  [{ exclusiveMinimum: true }, 'exclusiveMinimum must be a number'],
+  [{ anyOf: [{ type: 'int' }] }, 'anyOf/0/type must be among object, '],
+])('a schema with %j is refused at load', (field, cause) => {
+  const input = { type: 'object', properties: { b: field } };
+  expect(() => tool({ input })).toThrow(`Tool "a": input cannot be used: #/properties/b/${cause}`);
 });
 
 test.each([

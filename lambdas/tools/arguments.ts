@@ -20,7 +20,7 @@ export async function accept<T>(schema: CompiledSchema, sent: T): Promise<Checke
 
   try {
     checkLimits(sent);
-    const meant = coerce(schema.json, sent) as T;
+    const meant = coerce(schema, sent) as T;
     if (meant === sent) return await check(sent);
     checkLimits(meant);
     const checked = await check(meant);

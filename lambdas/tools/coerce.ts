@@ -3,22 +3,23 @@
  * nulls for optional fields, stray keys. Whatever else is wrong is left for the validator to name.
  */
 import { clip } from './errors.ts';
-import { isObject, type JsonSchema } from './schema.ts';
+import { type CompiledSchema, isObject } from './schema.ts';
 import { admits, fieldNames, requiredKeys, requires, type Shape, Shapes } from './shapes.ts';
 
 export const MAX_DEPTH = 64;
 
 type Path = readonly (string | number)[];
 
-const shapesOf = new WeakMap<JsonSchema, Shapes>();
+const shapesOf = new WeakMap<CompiledSchema, Shapes>();
 
 /** Gives `sent` itself if nothing needs to change, and never alters it. Throws on a misspelt key. */
-export function coerce(schema: JsonSchema, sent: unknown): unknown {
-  const shapes = shapesOf.get(schema) ?? new Shapes(schema);
+export function coerce(schema: CompiledSchema, sent: unknown): unknown {
+  const root = schema.rules ?? schema.json;
+  const shapes = shapesOf.get(schema) ?? new Shapes(root, schema.keepsUnlisted);
   shapesOf.set(schema, shapes);
   // A change can rule out more forms of a union. Going on until none is left makes a second call change nothing.
   for (let value = sent; ; ) {
-    const next = coerceValue(shapes, shapes.of(schema), value, []);
+    const next = coerceValue(shapes, shapes.of(root), value, []);
     if (next === value) return value;
     value = next;
   }
@@ -94,14 +95,24 @@ function reading(forms: Shape[], sent: unknown): unknown {
 function parse(text: string): unknown {
   // Python writes True and False.
   if (/^(true|false)$/i.test(text)) return text.length === 4;
-  // Past 2^53 a number may be its neighbour, which for an id is another thing altogether.
-  if (/^-?\d+$/.test(text) && !Number.isSafeInteger(Number(text))) return undefined;
   if (!/^(?:[[{]|-?\d|null$)/.test(text)) return undefined;
   try {
-    return JSON.parse(text);
+    const value = JSON.parse(text);
+    return hasInexactInteger(text) ? undefined : value;
   } catch {
     return undefined;
   }
+}
+
+/** Past 2^53 a number may be its neighbour, which for an id is another thing altogether. */
+function hasInexactInteger(json: string): boolean {
+  if (!/\d{16}/.test(json)) return false;
+  const numbers =
+    json
+      .replace(/\\./g, '')
+      .replace(/"[^"]*"/g, '')
+      .match(/\d[\d.e+-]*/gi) ?? [];
+  return numbers.some((number) => /^\d+(\.0+)?$/.test(number) && !Number.isSafeInteger(Number(number)));
 }
 
 function takes(forms: Shape[], value: unknown): boolean {

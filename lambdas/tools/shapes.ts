@@ -2,7 +2,7 @@
  * What a JSON Schema says about a value's type and members, with references and unions resolved.
  * It errs only by allowing too much: the validator has the last word.
  */
-import { isObject, type JsonSchema } from './schema.ts';
+import { atPointer, isObject, type JsonSchema, readPattern } from './schema.ts';
 
 /** One form that a value may take: it fits every one of these schemas, their references and unions aside. */
 export type Shape = readonly JsonSchema[];
@@ -15,10 +15,12 @@ const MAX_SHAPES = 512;
 
 export class Shapes {
   readonly #root: JsonSchema;
+  readonly #keepsUnlisted: boolean;
   readonly #known = new Map<JsonSchema, Shape[]>();
 
-  constructor(root: JsonSchema) {
+  constructor(root: JsonSchema, keepsUnlisted = false) {
     this.#root = root;
+    this.#keepsUnlisted = keepsUnlisted;
   }
 
   of(schema: unknown): Shape[] {
@@ -44,14 +46,18 @@ export class Shapes {
   member(shape: Shape, key: string, isRoot: boolean): Shape[] | undefined {
     const named = shape.flatMap(({ properties, patternProperties }) => [
       ...(Object.hasOwn(Object(properties), key) ? [Object(properties)[key]] : []),
-      ...Object.entries(Object(patternProperties)).flatMap(([pattern, schema]) =>
-        new RegExp(pattern, 'u').test(key) ? [schema] : [],
-      ),
+      ...Object.entries(Object(patternProperties)).flatMap(([written, schema]) => {
+        const pattern = readPattern(written);
+        if (pattern === undefined) return [true];
+        return new RegExp(pattern, 'u').test(key) ? [schema] : [];
+      }),
     ]);
     const others = shape.flatMap((part) => part.additionalProperties || part.unevaluatedProperties || []);
     const schemas = named.length > 0 ? named : others;
     if (schemas.length > 0) return intersect(schemas.map((schema) => this.of(schema)));
-    return requires(shape, key) || !listsItsFields(shape, isRoot) ? [OPEN] : undefined;
+    const isClosed = shape.some((part) => part.additionalProperties === false);
+    const dropsUnlisted = isClosed || (!this.#keepsUnlisted && listsItsFields(shape, isRoot));
+    return dropsUnlisted && !requires(shape, key) ? undefined : [OPEN];
   }
 
   item(shape: Shape, index: number): Shape[] {
@@ -63,10 +69,7 @@ export class Shapes {
   }
 
   #resolve(reference: string): unknown {
-    if (!/^#(\/|$)/.test(reference)) return undefined;
-    const segments = decodeURIComponent(reference).split('/').slice(1);
-    const keys = segments.map((segment) => segment.replaceAll('~1', '/').replaceAll('~0', '~'));
-    return keys.reduce<unknown>((node, key) => Object(node)[key], this.#root);
+    return /^#(\/|$)/.test(reference) ? atPointer(this.#root, reference) : undefined;
   }
 }
 
@@ -98,7 +101,6 @@ export function fieldNames(shape: Shape): string[] {
 
 /** An object with no fields is free-form, but at the root an empty `properties` is how a tool takes no arguments. */
 function listsItsFields(shape: Shape, isRoot: boolean): boolean {
-  if (shape.some((part) => part.additionalProperties === false)) return true;
   if (shape.some((part) => part.propertyNames || part.minProperties || part.const || part.enum)) return false;
   return shape.some(({ properties }) => isObject(properties) && (isRoot || Object.keys(properties).length > 0));
 }
