@@ -3,6 +3,8 @@ import { setTimeout as delay } from 'node:timers/promises';
 import {
   type CallToolResult,
   type Client,
+  ProtocolError,
+  ProtocolErrorCode,
   type RequestOptions,
   specTypeSchemas,
   type Tool,
@@ -11,6 +13,7 @@ import type { DirectJob } from '../tools/job.ts';
 import { type ToolResult, toolResult } from '../tools/result.ts';
 import { isObject } from '../tools/schema.ts';
 import { withUpstream } from './connection.ts';
+import { mayPass, protocolError } from './failures.ts';
 import type { Upstream } from './upstream.ts';
 
 type Call = { name: string; arguments: Record<string, unknown> };
@@ -64,15 +67,38 @@ async function callAsTask(
     options,
   );
   const params = { taskId: task.taskId };
+  const hasFailed = (): boolean => task.status === 'failed' || task.status === 'cancelled';
+
+  function pause(): Promise<void> {
+    const { least, usual, most } = POLL_INTERVAL;
+    return delay(Math.min(most, Math.max(least, task.pollInterval ?? usual)), undefined, { signal });
+  }
+
+  /** The task goes on while its server cannot be asked about it. */
+  async function persist<T>(ask: () => Promise<T>): Promise<T> {
+    for (;;) {
+      try {
+        return await ask();
+      } catch (error) {
+        if (hasFailed() || !mayPass(error)) throw error;
+        await pause();
+      }
+    }
+  }
+
   try {
     while (task.status === 'working') {
       if (task.statusMessage) job.progress({ message: task.statusMessage });
-      const { least, usual, most } = POLL_INTERVAL;
-      await delay(Math.min(most, Math.max(least, task.pollInterval ?? usual)), undefined, { signal });
-      task = await client.request({ method: 'tasks/get', params }, GetTaskResult, { signal, timeout });
+      await pause();
+      task = await persist(() => client.request({ method: 'tasks/get', params }, GetTaskResult, { signal, timeout }));
     }
-    return await client.request({ method: 'tasks/result', params }, CallToolResult, { signal, timeout });
+    return await persist(() => client.request({ method: 'tasks/result', params }, CallToolResult, { signal, timeout }));
   } catch (error) {
+    if (hasFailed() && task.statusMessage) {
+      const { code = ProtocolErrorCode.InternalError, message = '' } = protocolError(error) ?? {};
+      const words = message.includes(task.statusMessage) ? message : task.statusMessage + (message && ` (${message})`);
+      throw new ProtocolError(code, words);
+    }
     await client.request({ method: 'tasks/cancel', params }, Result, { timeout: CANCEL_TIMEOUT }).catch(() => {});
     throw error;
   }

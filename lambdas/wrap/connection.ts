@@ -9,6 +9,7 @@ import {
   SdkHttpError,
   StreamableHTTPClientTransport,
 } from '@modelcontextprotocol/client';
+import { isObject } from '../tools/schema.ts';
 import { explainFailure, STREAM_ENDED } from './failures.ts';
 import { patientFetch } from './patient-fetch.ts';
 import { readHeaders, type Upstream } from './upstream.ts';
@@ -44,14 +45,24 @@ class UpstreamTransport extends StreamableHTTPClientTransport {
   }
 }
 
-/** A 202 to a request means that no reply will come, and the SDK would go on waiting for one. */
+/** The SDK would go on waiting after a 202, or after JSON that does not answer the request. No other reply will come. */
 async function fetchReply(url: string | URL, init?: RequestInit): Promise<Response> {
   const response = await patientFetch(url, init);
-  if (response.status !== 202 || typeof init?.body !== 'string' || !isJSONRPCRequest(JSON.parse(init.body))) {
-    return response;
+  const request: unknown = typeof init?.body === 'string' && JSON.parse(init.body);
+  if (!response.ok || !isJSONRPCRequest(request)) return response;
+  if (response.status === 202) {
+    await response.body?.cancel();
+    throw new SdkHttpError(SdkErrorCode.ClientHttpUnexpectedContent, 'A request got no reply.', { status: 202 });
   }
-  await response.body?.cancel();
-  throw new SdkHttpError(SdkErrorCode.ClientHttpUnexpectedContent, 'A request got no reply.', { status: 202 });
+  const { headers } = response;
+  if (!/^application\/json/i.test(headers.get('content-type') ?? '')) return response;
+  const text = await response.text();
+  const replies = [JSON.parse(text)].flat().filter((reply) => isObject(reply) && !reply.method);
+  if (replies.some(({ id }) => String(id) === String(request.id))) return new Response(text, { headers });
+  // A server that could not read the request's id sends its error with none.
+  const refusal = replies.find(({ id, error }) => error && (id ?? null) === null);
+  if (refusal) return Response.json({ ...refusal, id: request.id }, { headers });
+  throw new Error("The reply does not have the request's id.");
 }
 
 /** Each use has a session of its own, so that no caller sees what another left in one. */

@@ -9,6 +9,7 @@ const LASTING_CODES: number[] = [
   ProtocolErrorCode.MethodNotFound,
   ProtocolErrorCode.InvalidParams,
   ProtocolErrorCode.MissingRequiredClientCapability,
+  ProtocolErrorCode.UnsupportedProtocolVersion,
   ProtocolErrorCode.UrlElicitationRequired,
 ];
 
@@ -17,26 +18,52 @@ export function explainFailure(cause: unknown, stage: 'connecting' | 'connected'
   const passing = (what: string): Error => new RetryableError(`The upstream server ${what}`, { cause });
   const status = cause instanceof SdkHttpError ? cause.status : cause instanceof InsufficientScopeError ? 403 : 0;
   const code = networkCode(cause);
+  const error = protocolError(cause);
 
   if (status === 401 || status === 403) return lasting(`refused this server's credentials (HTTP ${status}).`);
   if (status >= 300 && status < 400) return lasting(`redirects elsewhere (HTTP ${status}). Use its final URL.`);
-  if (status >= 500 || status === 408 || status === 429) return passing(`is failing or busy (HTTP ${status}).`);
+  if (isBusy(cause)) return passing(`is failing or busy (HTTP ${status}).`);
   if (stage === 'connecting') {
     if (code) return passing(`cannot be reached (${code}).`);
-    const reason = status ? `HTTP ${status}` : cause instanceof ProtocolError ? cause.message : 'its reply is not MCP';
+    const words = error && (LASTING_CODES.includes(error.code) ? error.message : `error ${error.code}`);
+    const reason = [status && `HTTP ${status}`, words].filter(Boolean).join(', ') || 'its reply is not MCP';
     return lasting(`does not answer as a Streamable HTTP MCP server at that URL (${reason}).`);
   }
   if (status === 404) return passing('lost the session (HTTP 404).');
-  if (status) return lasting(`refused the request (HTTP ${status}).`);
-  if (code || messageOf(cause).includes(STREAM_ENDED)) {
-    return passing('dropped the connection before it answered. It may have done the work.');
-  }
-  if (!(cause instanceof ProtocolError)) return lasting(`sent a reply that cannot be used: ${messageOf(cause)}`);
+  if (status && !error) return lasting(`refused the request (HTTP ${status}).`);
+  if (isDropped(cause)) return passing('dropped the connection before it answered. It may have done the work.');
+  // A parser's message quotes the reply, so only the operator gets it, as the cause.
+  if (!error) return lasting('sent a reply that cannot be used, as it is not a valid MCP answer to the request.');
   // Its words may be internal, so under `maskErrors` only those about the request itself are shown.
-  const answered = `answered with error ${cause.code}: ${cause.message}`;
-  return LASTING_CODES.includes(cause.code)
+  const answered = `answered with error ${error.code}: ${error.message}`;
+  return LASTING_CODES.includes(error.code)
     ? lasting(answered)
     : new Error(`The upstream server ${answered}`, { cause });
+}
+
+/** Whether the same request may succeed later, in the same session. */
+export function mayPass(cause: unknown): boolean {
+  return isBusy(cause) || isDropped(cause);
+}
+
+function isBusy(cause: unknown): boolean {
+  return cause instanceof SdkHttpError && (cause.status >= 500 || cause.status === 408 || cause.status === 429);
+}
+
+function isDropped(cause: unknown): boolean {
+  return networkCode(cause) !== undefined || messageOf(cause).includes(STREAM_ENDED);
+}
+
+/** Before 2026-07-28, the SDK does not look for a JSON-RPC error in the body of a 400. */
+export function protocolError(cause: unknown): { code: number; message: string } | undefined {
+  if (cause instanceof ProtocolError) return cause;
+  if (!(cause instanceof SdkHttpError) || cause.status !== 400) return undefined;
+  try {
+    const { jsonrpc, error } = JSON.parse(String(cause.data.text));
+    return jsonrpc && Number.isInteger(error.code) && typeof error.message === 'string' ? error : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 /** Such as ECONNREFUSED or CERT_HAS_EXPIRED, from Node's error at the end of the chain. */

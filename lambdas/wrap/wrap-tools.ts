@@ -4,8 +4,9 @@ import { BUILT_IN_TOOLS } from '../tools/define-server.ts';
 import { defineTool, type JobToolOptions, type Tool } from '../tools/define-tool.ts';
 import { parseDuration } from '../tools/duration.ts';
 import { refuseUnknownOptions } from '../tools/options.ts';
-import { isObject, type JsonSchema } from '../tools/schema.ts';
+import { isObject } from '../tools/schema.ts';
 import { parseUpstreamUrl, type Upstream, type UpstreamHeaders } from './upstream.ts';
+import { compileUpstreamSchema } from './upstream-schema.ts';
 
 /** A tool as `tools/list` gives it. The type is loose, so that imported JSON fits it. */
 export interface UpstreamTool {
@@ -55,7 +56,9 @@ export function wrapTools(options: WrapOptions): Tool[] {
   const byName = new Map(Object.entries(overrides));
   const stray = [...byName.keys()].find((name) => !tools.some((tool) => tool.name === name));
   if (stray !== undefined) {
-    throw new TypeError(`wrapTools: overrides names ${JSON.stringify(stray)}, and the snapshot has no such tool.`);
+    throw new TypeError(
+      `wrapTools: overrides names ${JSON.stringify(stray)}, and the snapshot has no such tool. If the upstream removed it, delete the override.`,
+    );
   }
   const upstream = { url: parseUpstreamUrl(options.url), headers };
   return tools.flatMap((tool) => {
@@ -84,22 +87,27 @@ function wrapTool(upstream: Upstream, listed: ListedTool, override: ToolOverride
   }
   const annotations = override.annotations ? { ...listed.annotations, ...override.annotations } : listed.annotations;
   const repeatable = isRepeatable(annotations);
-  return defineTool<JsonSchema, JsonSchema | undefined>({
+  const tool = defineTool({
     title: listed.title,
     description: listed.description ?? '',
     timeout: Math.min(LONGEST_CALL, parseDuration(deadline ?? LONGEST_CALL, `${label}.deadline`)),
     ...override,
     name,
     annotations,
-    input: listed.inputSchema,
-    // Before 2026-07-28 structured content had to be an object, and our listing serves both eras.
-    output: listed.outputSchema?.type === 'object' ? listed.outputSchema : undefined,
     retry: repeatable ? retry : { ...retry, attempts: retry?.attempts ?? 1 },
     dedupe: dedupe ?? repeatable,
     async run(args, job) {
       // Only a worker pays for loading the MCP client.
       const { callUpstream } = await import('./call.ts');
-      return callUpstream(upstream, listed, args as Record<string, unknown>, job);
+      return callUpstream(upstream, listed, args, job);
     },
   });
+  const { inputSchema, outputSchema } = listed;
+  const owner = `Tool ${JSON.stringify(listed.name)}`;
+  return {
+    ...tool,
+    input: compileUpstreamSchema(inputSchema, `${owner}: input`),
+    // Before 2026-07-28 structured content had to be an object, and our listing serves both eras.
+    output: outputSchema?.type === 'object' ? compileUpstreamSchema(outputSchema, `${owner}: output`) : undefined,
+  };
 }
