@@ -3,12 +3,7 @@ import type { Tool } from '@modelcontextprotocol/server';
 import { BUILT_IN_TOOLS } from '../lambdas/tools/define-server.ts';
 import { messageOf } from '../lambdas/tools/errors.ts';
 import { wrapTools } from '../lambdas/wrap/wrap-tools.ts';
-
-export interface Credential {
-  header: string;
-  variable: string;
-  bearer?: boolean;
-}
+import type { Credential } from './wrap-credentials.ts';
 
 /** A tool that cannot be served as it is. Without `rename`, it is left out. */
 export interface Misfit {
@@ -34,7 +29,7 @@ export function findMisfits(tools: Tool[], url: URL): Misfit[] {
     try {
       wrapTools({ url: url.href, tools: [{ ...tool, name: 'tool' }] });
     } catch (error) {
-      return { name, reason: `its definition cannot be used (${messageOf(error)})` };
+      return { name, reason: messageOf(error).replace('Tool "tool":', 'its').replace(/\.$/, '') };
     }
     const clashes = builtIn.has(name);
     if (!clashes && /^[\w.-]{1,128}$/.test(name)) return [];

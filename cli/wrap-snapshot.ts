@@ -6,6 +6,7 @@ import { UserError } from '../infra/user-error.ts';
 import { messageOf } from '../lambdas/tools/errors.ts';
 import type { Upstream } from '../lambdas/wrap/upstream.ts';
 import { isToolList } from '../lambdas/wrap/wrap-tools.ts';
+import type { Listing } from './wrap-listing.ts';
 
 export interface Snapshot {
   name: string;
@@ -23,16 +24,17 @@ export interface Drift {
 
 const TIMEOUT = 60_000;
 
-export async function takeSnapshot(upstream: Upstream): Promise<Snapshot> {
+export async function takeSnapshot(upstream: Upstream): Promise<{ snapshot: Snapshot } & Pick<Listing, 'malformed'>> {
   const { withUpstream } = await import('../lambdas/wrap/connection.ts');
+  const { listTools } = await import('./wrap-listing.ts');
   const signal = AbortSignal.timeout(TIMEOUT);
   const refuse = (problem: string): UserError =>
     new UserError(`Cannot read the tools of ${upstream.url.origin}${upstream.url.pathname}. ${problem}`);
-  const snapshot = await withUpstream(upstream, signal, async (client, options) => ({
+  const { malformed, ...snapshot } = await withUpstream(upstream, signal, async (client, options) => ({
     name: client.getServerVersion()?.name || upstream.url.hostname,
     version: client.getServerVersion()?.version || '1.0.0',
     instructions: client.getInstructions() ?? '',
-    tools: client.getServerCapabilities()?.tools ? (await client.listTools(undefined, options)).tools : [],
+    ...(await listTools(client, options)),
   })).catch((error: unknown) => {
     if (signal.aborted) throw refuse(`The upstream server did not answer within ${TIMEOUT / 1000} s.`);
     const hint = /HTTP 40[13]/.test(messageOf(error)) ? ' Give them with --bearer-env or --header-env.' : '';
@@ -42,7 +44,7 @@ export async function takeSnapshot(upstream: Upstream): Promise<Snapshot> {
   const repeated = names.find((name, index) => names.indexOf(name) !== index);
   if (repeated !== undefined) throw refuse(`The upstream server lists ${JSON.stringify(repeated)} twice.`);
   // As it will be when it is read back.
-  return JSON.parse(JSON.stringify(snapshot));
+  return { snapshot: JSON.parse(JSON.stringify(snapshot)), malformed };
 }
 
 export function readSnapshot(file: string): Snapshot {
@@ -79,5 +81,5 @@ export function driftLines({ added, removed, changed, instructions }: Drift): st
     ...removed.map((name) => `removed  ${name}`),
     ...changed.map(({ name, fields }) => `changed  ${name} (${fields.join(', ')})`),
     ...(instructions ? ["changed  the server's instructions"] : []),
-  ];
+  ].map((line) => `  ${line}`);
 }

@@ -8,15 +8,15 @@ import { isRepeatable } from '../lambdas/wrap/wrap-tools.ts';
 import { EXIT } from './exit-codes.ts';
 import { isCommonJs } from './manifest.ts';
 import { printable, printJson } from './terminal.ts';
-import { type Credential, findMisfits, overrideSource, serverSource } from './wrap-file.ts';
+import { type Credential, type CredentialFlags, headersOf, parseCredentials } from './wrap-credentials.ts';
+import { findMisfits, overrideSource, serverSource } from './wrap-file.ts';
+import { checkRenewal, renewalLines } from './wrap-renewal.ts';
 import { driftLines, findDrift, readSnapshot, takeSnapshot } from './wrap-snapshot.ts';
 
-interface WrapFlags {
+interface WrapFlags extends CredentialFlags {
   out: string;
   check?: boolean;
   json?: boolean;
-  bearerEnv?: Credential;
-  headerEnv?: Credential[];
 }
 
 const SOURCE_EXTENSION = /\.m?[jt]s$/;
@@ -26,8 +26,8 @@ export function wrapCommand(): Command {
     .description("Write a server file that runs another MCP server's tools as jobs.")
     .argument('<url>', "the other server's Streamable HTTP endpoint")
     .option('--out <file>', 'the server file; the snapshot of the tools goes beside it', parseOut, 'server.ts')
-    .option('--bearer-env <variable>', 'send this environment variable as a bearer token', parseBearer)
-    .option('--header-env <header=variable>', 'send this environment variable as a header; repeatable', parseHeader)
+    .option('--bearer-env <variable>', 'send this environment variable as a bearer token')
+    .option('--header-env <header=variable>', 'send this environment variable as a header; repeatable', collect)
     .option('--check', `write nothing, and exit with ${EXIT.failed} if the tools differ from the snapshot`)
     .option('--json', 'print JSON')
     .addHelpText(
@@ -47,38 +47,22 @@ function parseOut(file: string): string {
   throw new InvalidArgumentError("A server file's name ends in .ts, .mts, .js or .mjs.");
 }
 
-/** These throw a `UserError`, as the parser's own message would repeat a secret that was given by mistake. */
-function parseBearer(variable: string): Credential {
-  if (/^[A-Za-z_]\w*$/.test(variable)) return { header: 'Authorization', variable, bearer: true };
-  throw new UserError('--bearer-env takes the name of an environment variable, such as UPSTREAM_TOKEN.');
+function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
 }
 
-function parseHeader(text: string, earlier: Credential[] = []): Credential[] {
-  const [, header, variable] = /^([\w-]+)=([A-Za-z_]\w*)$/.exec(text) ?? [];
-  if (header && variable) return [...earlier, { header, variable }];
-  throw new UserError("--header-env takes a header and a variable's name, such as X-Api-Key=UPSTREAM_KEY.");
-}
-
-function findUpstream(address: string, credentials: Credential[]): Upstream {
-  const names = credentials.map(({ header }) => header.toLowerCase());
-  const repeated = names.find((name, index) => names.indexOf(name) !== index);
-  if (repeated) throw new UserError(`The header ${repeated} is given twice.`);
+/** Not left to Commander's parsers, whose message repeats the value, and so a secret that was given by mistake. */
+function parseUpstream(address: string, flags: WrapFlags, command: Command): [Upstream, Credential[]] {
   try {
-    return {
-      url: parseUpstreamUrl(address),
-      headers: (env) =>
-        Object.fromEntries(
-          credentials.map(({ header, variable, bearer }) => [header, `${bearer ? 'Bearer ' : ''}${env(variable)}`]),
-        ),
-    };
+    const credentials = parseCredentials(flags);
+    return [{ url: parseUpstreamUrl(address), headers: headersOf(credentials) }, credentials];
   } catch (error) {
-    throw new UserError(messageOf(error));
+    return command.error(`error: ${messageOf(error)}`, { exitCode: EXIT.usage });
   }
 }
 
-async function wrap(address: string, flags: WrapFlags): Promise<void> {
-  const credentials = [flags.bearerEnv ?? [], flags.headerEnv ?? []].flat();
-  const upstream = findUpstream(address, credentials);
+async function wrap(address: string, flags: WrapFlags, command: Command): Promise<void> {
+  const [upstream, credentials] = parseUpstream(address, flags, command);
   const snapshotFile = flags.out.replace(SOURCE_EXTENSION, '.tools.json');
   const { data, lines } = flags.check
     ? await check(upstream, snapshotFile)
@@ -96,12 +80,12 @@ async function check(upstream: Upstream, snapshotFile: string): Promise<Report> 
   if (!existsSync(snapshotFile)) {
     throw new UserError(`There is no snapshot at ${snapshotFile}. Name the wrapped server's file with --out.`);
   }
-  const drift = findDrift(readSnapshot(snapshotFile), await takeSnapshot(upstream));
+  const drift = findDrift(readSnapshot(snapshotFile), (await takeSnapshot(upstream)).snapshot);
   const changes = driftLines(drift);
   const drifted = changes.length > 0;
   if (drifted) process.exitCode = EXIT.failed;
   const lines = drifted
-    ? [`The upstream differs from ${snapshotFile}:`, ...indent(changes), 'Run this without --check to renew it.']
+    ? [`The upstream differs from ${snapshotFile}:`, ...changes, 'Run this without --check to renew it.']
     : [`${snapshotFile} matches the upstream.`];
   return { data: { drifted, ...drift }, lines };
 }
@@ -117,8 +101,12 @@ async function write(
     throw new UserError(`${out} exists, and has no snapshot beside it. Choose another file with --out, or delete it.`);
   }
   const { url } = upstream;
-  const snapshot = await takeSnapshot(upstream);
-  if (snapshot.tools.length === 0) throw new UserError('The upstream server lists no tools, so nothing was written.');
+  const { snapshot, malformed } = await takeSnapshot(upstream);
+  const skipped = malformed.map(({ name, reason }) => `"${name}" is left out, as ${reason}.`);
+  if (snapshot.tools.length === 0) {
+    throw new UserError([...skipped, 'The upstream server lists no tools to wrap, so nothing was written.'].join('\n'));
+  }
+  const drift = kept ? checkRenewal(out, snapshotFile, url, snapshot) : undefined;
   const misfits = findMisfits(snapshot.tools, url);
   const commonJs = isCommonJs(out);
   try {
@@ -130,10 +118,13 @@ async function write(
     throw new UserError(`Cannot write ${out} and its snapshot. ${messageOf(error)}`);
   }
 
-  const tools = snapshot.tools.map(({ name }) => name);
-  const once = snapshot.tools.filter(({ annotations }) => !isRepeatable(annotations)).map(({ name }) => name);
+  const usable = snapshot.tools.filter(({ name }) => !misfits.some((misfit) => misfit.name === name && !misfit.rename));
+  const tools = usable.map(({ name }) => name);
+  const once = usable.filter(({ annotations }) => !isRepeatable(annotations)).map(({ name }) => name);
   const lines = [
-    `${kept ? `Kept ${out}, and renewed` : `Wrote ${out} and`} ${snapshotFile}, with ${tools.length === 1 ? 'the tool' : `${tools.length} tools`} of ${snapshot.name}.`,
+    `${kept ? `Kept ${out}, and renewed` : `Wrote ${out} and`} ${snapshotFile}, with ${tools.length} ${tools.length === 1 ? 'tool' : 'tools'} of ${snapshot.name}.`,
+    ...(drift ? renewalLines(drift, out) : []),
+    ...skipped,
     ...misfits.map((misfit) => {
       const { name, rename, reason } = misfit;
       if (kept) return `"${name}" needs an override, as ${reason}. See that ${out} has: ${overrideSource(misfit)}`;
@@ -143,14 +134,11 @@ async function write(
   if (once.length > 0) {
     lines.push(
       'These are not marked read-only or idempotent, so they get one attempt and no sharing:',
-      ...indent(once),
+      ...once.map((name) => `  ${name}`),
     );
   }
   if (url.search && !kept) lines.push(`The URL's query is now in ${out}. If it is secret, read it from process.env.`);
   lines.push(`Serve it with: longrun dev ${/[^\w./\\-]/.test(out) ? `"${out}"` : out}`);
-  return { data: { file: out, kept, snapshot: snapshotFile, tools, one_attempt: once, overrides: misfits }, lines };
-}
-
-function indent(lines: string[]): string[] {
-  return lines.map((line) => `  ${line}`);
+  const data = { file: out, kept, snapshot: snapshotFile, tools, one_attempt: once, overrides: misfits };
+  return { data: { ...data, malformed, drift }, lines };
 }

@@ -4,6 +4,7 @@ import { wrapTools } from 'mcp-longrun/wrap';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { wrapCommand } from '../cli/wrap.ts';
 import { findMisfits, overrideSource } from '../cli/wrap-file.ts';
+import { accept } from '../lambdas/tools/arguments.ts';
 import { connect, textOf } from './support/clients.ts';
 import { temporaryFolder, useStack } from './support/stack.ts';
 import { bareUpstream, blockingUpstream, everythingUpstream, listen, modernUpstream } from './support/upstreams.ts';
@@ -17,7 +18,10 @@ process.env.WRAP_TEST_TOKEN = 'upstream-secret';
 async function wrap(url, out, ...flags) {
   const log = vi.spyOn(console, 'log').mockImplementation(() => {});
   try {
-    await wrapCommand().parseAsync([url, '--out', at(out), ...flags], { from: 'user' });
+    const command = wrapCommand()
+      .exitOverride()
+      .configureOutput({ writeErr() {} });
+    await command.parseAsync([url, '--out', at(out), ...flags], { from: 'user' });
     return { output: log.mock.calls.join('\n'), code: process.exitCode ?? 0 };
   } finally {
     log.mockRestore();
@@ -169,9 +173,54 @@ describe('longrun wrap', () => {
     expect(JSON.parse((await check('--json')).output)).toMatchObject({ drifted: true, removed: ['charge'] });
 
     writeFileSync(at('drift.ts'), '// edited');
-    await wrap(blocking.url, 'drift.ts', ...TOKEN);
+    const { output } = await wrap(blocking.url, 'drift.ts', ...TOKEN);
+    expect(output).toMatch(/ {2}added {4}new\n {2}removed {2}charge\n.*Callers get each added tool.*will not load/s);
     expect(read('drift.ts')).toBe('// edited');
     expect((await check()).code).toBe(0);
+  });
+
+  test("does not replace one upstream's snapshot with another's", async () => {
+    const serverInfo = { name: 'one', version: '1' };
+    const list = (_, reply) => reply({ tools: [{ name: 'work', inputSchema: { type: 'object' } }] });
+    const { url, close } = await bareUpstream(list, 400, serverInfo);
+    await wrap(`${url}?key=old`, 'one.ts');
+    await wrap(`${url}?key=new`, 'one.ts');
+    const before = read('one.tools.json');
+    await expect(wrap(`${url}/other`, 'one.ts')).rejects.toThrow(/at another URL.*--out/);
+    serverInfo.name = 'two';
+    await expect(wrap(url, 'one.ts')).rejects.toThrow(/tools of "one", and this server is "two".*--out/);
+    expect(read('one.tools.json')).toBe(before);
+    writeFileSync(at('one.tools.json'), '<<<<<<<');
+    expect((await wrap(url, 'one.ts').finally(close)).output).toContain('renewed');
+  });
+
+  test('mends or leaves out a malformed tool, and counts only those that it serves', async () => {
+    const tools = [
+      { name: 'untyped', inputSchema: {} },
+      { name: 'nulls', description: null, inputSchema: { required: null }, outputSchema: { type: 'array' } },
+      { name: 'text', inputSchema: { type: 'string' } },
+      { name: 'draft3', inputSchema: { required: true } },
+      null,
+      { name: 'dangling', inputSchema: { properties: { a: { $ref: '#/nowhere' } } } },
+    ];
+    const { url, close } = await bareUpstream((_, reply) => reply({ tools }));
+    const { output } = await wrap(url, 'malformed.ts').finally(close);
+    expect(output).toContain('with 2 tools of bare');
+    expect(output).toContain('"text" is left out, as its definition is not valid MCP (inputSchema.type: ');
+    expect(output).toContain('"dangling" is left out, as its input cannot be used: #/properties/a/$ref is "#/nowhere"');
+    expect(output).toContain('sharing:\n  untyped\n  nulls\nServe');
+  });
+
+  test.for([
+    ['--bearer-env', 'ghp_DUMMY123', undefined],
+    ['--header-env', 'X-Key=DUMMY123', undefined],
+    ['--bearer-env', 'sk-DUMMY123', 2],
+    ['--header-env', 'X-Key: DUMMY123', 2],
+  ])('does not print the secret in %s %s', async ([option, value, exitCode]) => {
+    const error = await wrap(blocking.url, 'never.ts', option, value).catch((thrown) => thrown);
+    expect(error.message).toContain(option);
+    expect(error.message).not.toContain('DUMMY');
+    expect(error.exitCode).toBe(exitCode);
   });
 
   test('leaves out a tool whose schema cannot be used, and never renames onto another', () => {
@@ -194,7 +243,7 @@ describe('longrun wrap', () => {
       [[down.url], 'cannot be reached (ECONNREFUSED)'],
       [[page.url], 'does not answer as a Streamable HTTP MCP server'],
       [[blocking.url], '(HTTP 401). Give them with --bearer-env'],
-      [[blocking.url, '--bearer-env', 'WRAP_TEST_UNSET'], 'the variable WRAP_TEST_UNSET is not set'],
+      [[blocking.url, '--bearer-env', 'WRAP_TEST_UNSET'], 'that --bearer-env names is not set'],
       [[blocking.url, '--header-env', 'X-Key: abc'], 'such as X-Api-Key=UPSTREAM_KEY'],
       [[blocking.url, '--check'], 'There is no snapshot at'],
       [[blocking.url.replace('//', '//me:pass@')], 'holds a user name or password'],
@@ -244,12 +293,90 @@ describe('wrapTools', () => {
     ['breaks its stream', (to) => stream(to).write(': hi\n\n', () => to.destroy()), 'RetryableError', 'dropped the'],
     ['is overloaded', (response) => response.writeHead(503).end('10.0.0.7'), 'RetryableError', 'busy (HTTP 503).'],
     ['forbids the call', (response) => response.writeHead(403).end(), 'PermanentError', 'credentials (HTTP 403).'],
-    ['sends no result', (_, reply) => reply({ content: 7 }), 'PermanentError', 'a reply that cannot be used'],
     ['accepts and says nothing', (to) => to.writeHead(202).end(), 'PermanentError', '(HTTP 202)'],
   ])('says so when the upstream %s', async ([, onCall, name, words]) => {
     await expect(against(bareUpstream(onCall))).rejects.toMatchObject({
       name,
       message: expect.stringContaining(words),
+    });
+  });
+
+  const json = (response, body, status = 200) =>
+    response.writeHead(status, { 'content-type': 'application/json' }).end(body);
+  const rpc = (response, fields, status?) => json(response, JSON.stringify({ jsonrpc: '2.0', ...fields }), status);
+  const UNUSABLE = 'sent a reply that cannot be used, as it is not a valid MCP answer to the request.';
+  const REFUSED = 'answered with error -32602: No such region.';
+  const error = { code: -32602, message: 'No such region.' };
+  test.for([
+    ['text that is not JSON', (to) => json(to, 'db-7.internal failed'), UNUSABLE],
+    ['a result of the wrong shape', (_, reply) => reply({ content: 7 }), UNUSABLE],
+    ["another request's id", (to) => rpc(to, { id: 999, result: { content: [] } }), UNUSABLE],
+    ['an error with no id', (to) => rpc(to, { error }), REFUSED],
+    ['an error with HTTP 400', (to, _, { id }) => rpc(to, { id, error }, 400), REFUSED],
+    ['any other 400', (to) => json(to, '{"error":"db-7.internal"}', 400), 'refused the request (HTTP 400).'],
+  ])('fails at once on %s, and quotes only a JSON-RPC error', async ([, onCall, words]) => {
+    const failure = { name: 'PermanentError', message: `The upstream server ${words}` };
+    await expect(against(bareUpstream(onCall))).rejects.toMatchObject(failure);
+  });
+
+  describe('with a task', () => {
+    const time = '2026-01-01T00:00:00Z';
+    const task = (status, statusMessage?) => {
+      return { taskId: 't', status, statusMessage, createdAt: time, lastUpdatedAt: time, ttl: null, pollInterval: 1 };
+    };
+    /** Each of `answers` takes one request, after the call. */
+    function runTask(...answers) {
+      const script = [(_, reply) => reply({ task: task('working') }), ...answers];
+      const tools = [{ ...work, execution: { taskSupport: 'required' } }];
+      const upstream = bareUpstream((...request) => (script.shift() ?? ((_, reply) => reply({})))(...request));
+      return against(upstream, (url) => run({ url, tools }));
+    }
+    const status = (code) => (response) => response.writeHead(code).end();
+
+    test('polls on through faults that pass, and not through others', async () => {
+      const done = [(_, reply) => reply(task('completed')), status(429), (_, reply) => reply({ content: [] })];
+      expect(fields(await runTask(status(503), (to) => to.destroy(), ...done))).toEqual({ content: [] });
+      await expect(runTask(status(404))).rejects.toThrow('lost the session');
+    });
+
+    test('says why it failed, if there is no result to say so', async () => {
+      const failed = (_, reply) => reply(task('failed', 'The quota is used up.'));
+      await expect(runTask(failed, (to, _, { id }) => rpc(to, { id, error }))).rejects.toThrow('The quota is used up.');
+    });
+  });
+
+  describe("reads the upstream's schemas", () => {
+    const text = { type: 'string' };
+    const object = (properties, more = {}) => ({ type: 'object', properties, ...more });
+    const wrapped = (schema) =>
+      wrapTools({ url: modern.url, tools: [{ ...work, inputSchema: schema, outputSchema: schema }] })[0];
+    const dates = ['date', 'date-time'].map((format) => ({ ...text, format }));
+
+    test.for([
+      [object({ title: text }), { title: 'a', Status: 'Done' }],
+      [{ ...text, nullable: true, enum: ['a'] }, null],
+      [{ allOf: [{ $ref: '#' }], nullable: true }, null],
+      [dates[1], '2026-01-01T12:00:00'],
+      [{ ...text, format: 'uri' }, 'https://example.com/München'],
+      [{ oneOf: dates }, '2026-01-01'],
+      [{ not: dates[0] }, 'soon'],
+      [{ ...text, pattern: '(?i)^abc$' }, 'ABC'],
+      [{ patternProperties: { '\\Ax': text }, additionalProperties: false }, { x: 'a' }],
+      [object({ b: { type: 'number', minimum: 0, exclusiveMinimum: true } }, { required: true }), { b: 0.5 }],
+    ])('so that what it allows gets through, both ways (%#)', async ([field, value]) => {
+      const schema = object({ a: field });
+      const { input, output } = wrapped(schema);
+      const sent = { a: value, unlisted: 1 };
+      expect((await accept(input, sent)).value?.raw).toEqual(sent);
+      expect(await output.parse(sent)).toEqual({ value: sent });
+      expect(input.json).toBe(schema);
+    });
+
+    test('and still coerces, refuses, and drops what it forbids', async () => {
+      const { input } = wrapped(object({ a: { type: 'number', nullable: true } }, { additionalProperties: false }));
+      expect((await accept(input, { a: '1', stray: 1 })).value.raw).toEqual({ a: 1 });
+      expect((await accept(input, { a: 'x' })).problem).toContain('a: expected "number"');
+      expect((await accept(wrapped(object({})).input, { query: 'x' })).value.raw).toEqual({ query: 'x' });
     });
   });
 

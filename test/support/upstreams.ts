@@ -125,16 +125,15 @@ export async function modernUpstream() {
   return { calls, ...listening };
 }
 
-/** A 2025 server written by hand, with one tool, `work`. `onCall` answers its calls, and may do so badly. */
-export function bareUpstream(onCall, unknownMethodStatus = 400) {
+/** A 2025 server written by hand. `onCall` answers the requests on tools and tasks, and may do so badly. */
+export function bareUpstream(onCall, unknownMethodStatus = 400, serverInfo = { name: 'bare', version: '1' }) {
   return listen(async (request, response) => {
     if (request.method !== 'POST') return response.writeHead(405).end();
     const { id, method, params } = JSON.parse(await buffer(request));
     const reply = (result) =>
       response.setHeader('content-type', 'application/json').end(JSON.stringify({ jsonrpc: '2.0', id, result }));
-    if (method === 'tools/call') return onCall(response, reply);
+    if (/^(tools|tasks)\//.test(method)) return onCall(response, reply, { id, method });
     if (method !== 'initialize') return response.writeHead(id === undefined ? 202 : unknownMethodStatus).end();
-    const serverInfo = { name: 'bare', version: '1' };
     reply({ protocolVersion: params.protocolVersion, capabilities: { tools: {} }, serverInfo });
   });
 }
