@@ -1,6 +1,7 @@
 /** Decides what `longrun init` adds to a folder. It writes nothing, so that a refusal leaves the folder as it was. */
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { ignores } from './init-ignore.ts';
 import { installedFrom, OWN_ROOT, PACKAGE } from './init-source.ts';
 import { declaredVersion, type Manifest, readManifest } from './manifest.ts';
 
@@ -55,6 +56,11 @@ export function planProject(folder: string, from?: string): Plan {
   const stem = isOthers('server.ts', PACKAGE) ? 'longrun-server' : 'server';
   if (stem !== 'server') notes.push(`server.ts is something else, so the MCP server is in ${stem}.ts.`);
   const isExample = !isOthers(`${stem}.ts`, 'function fetchSales(');
+  const isServer = (file: string): boolean => /\b(defineServer|wrapTools)\b/.test(existing(file) ?? '');
+  const others = isExample ? sourceFiles(folder).filter((file) => file !== `${stem}.ts` && isServer(file)) : [];
+  for (const file of others) {
+    notes.push(`${stem}.ts is an example. To deploy ${file} in its place, make it the entry in ${APP_FILE}.`);
+  }
   const dev = stem === 'server' ? 'longrun dev' : `longrun dev ${stem}.ts`;
 
   const scripts = { ...manifest.scripts };
@@ -71,7 +77,8 @@ export function planProject(folder: string, from?: string): Plan {
   const wanted = { dev, [testScript]: runTest(testFile), typecheck: 'tsc --noEmit', deploy };
   for (const [script, command] of Object.entries(wanted)) scripts[script] ??= command;
 
-  const unignored = IGNORED.filter((entry) => isOthers('.gitignore', entry));
+  const gitignore = existing('.gitignore');
+  const unignored = gitignore === undefined ? [] : IGNORED.filter((entry) => !ignores(gitignore, entry));
   if (unignored.length > 0) notes.push(`Add these to .gitignore: ${unignored.join(' ')}`);
   if (TOO_OLD_ZOD.test(declaredVersion(manifest, 'zod') ?? '')) {
     notes.push(`${PACKAGE} needs zod 4.2 or later. Run \`npm install zod@4\`; older code can import from 'zod/v3'.`);
@@ -96,6 +103,15 @@ export function planProject(folder: string, from?: string): Plan {
     notes,
     commands: { dev: `npx ${dev}`, test: hasOwnTests ? `npm run ${testScript}` : 'npm test', deploy: `npx ${deploy}` },
   };
+}
+
+/** Where a server that is not `server.ts` is likely to be. */
+function sourceFiles(folder: string): string[] {
+  return ['', 'src/'].flatMap((prefix) => {
+    const path = join(folder, prefix);
+    const names = existsSync(path) && statSync(path).isDirectory() ? readdirSync(path) : [];
+    return names.filter((name) => /(?<!\.test)\.m?[jt]s$/.test(name)).map((name) => prefix + name);
+  });
 }
 
 function newManifest(folder: string): Manifest {

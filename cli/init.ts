@@ -54,7 +54,7 @@ function writeManifest(file: string, manifest: Manifest): Outcome {
 }
 
 function printNextSteps({ notes, commands }: Plan, where: string): void {
-  if (notes.length > 0) console.log(`\n${notes.join('\n')}`);
+  if (notes.length > 0) console.log(`\n${notes.map((note) => printable(note)).join('\n')}`);
   console.log(`
 Next${where}:
   Install  npm install

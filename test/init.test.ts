@@ -77,6 +77,23 @@ test("does not test the example's tool on a server that lacks it", () => {
   expect(files['server.test.ts']).not.toContain('build_report');
 });
 
+test('says that it deploys the example, beside a server with another name', () => {
+  const { output } = init(folderWith('mts', { 'server.mts': 'export default defineServer({ tools });' }));
+  expect(output).toContain('server.ts is an example. To deploy server.mts in its place');
+  expect(init(folderWith('alone')).output).not.toContain('is an example');
+});
+
+test.for([
+  ['.env.local\n!.env.example\n# .env', '.env'],
+  ['.env*\n!.env', '.env'],
+  ['.env/', '.env'],
+  ['.env*\n!.env.example', undefined],
+])('reads the .gitignore %j line by line', ([lines, missing]) => {
+  const gitignore = `/node_modules/\r\n**/.longrun\ncdk*\n${lines}\n`;
+  const { output } = init(folderWith('ignoring', { '.gitignore': gitignore }));
+  expect(/Add these to \.gitignore: (.*)/.exec(output)?.[1]).toBe(missing);
+});
+
 test.for(['{"name": }', '[]', '{"scripts": "test"}'])('refuses the manifest %s, and writes nothing', (text) => {
   const folder = folderWith('broken', { 'package.json': text });
   expect(() => init(folder)).toThrow(/^Cannot read .*package\.json\. \w/);
