@@ -1,7 +1,6 @@
 /** Answers `tools/call`: finds the tool, checks the caller and the arguments, and calls it in its own way. */
 import {
   type CallToolResult,
-  type ClientCapabilities,
   type InputRequiredResult,
   ProtocolError,
   ProtocolErrorCode,
@@ -14,23 +13,9 @@ import { compileSchema } from '../tools/schema.ts';
 import { builtInTools, takenSchema } from './built-in-tools.ts';
 import { callDirect } from './call-direct.ts';
 import { callJob, describeCall } from './call-job.ts';
-import { type CallContext, holdUntil } from './context.ts';
+import { type CallContext, holdUntil, type ToolRequest } from './context.ts';
 import { errorResult } from './replies.ts';
 import { declaresTasks, tasksNeeded } from './tasks/tasks-2026.ts';
-
-/** `2025` stands for every revision of the protocol before 2026-07-28. */
-export type Era = '2025' | '2026';
-
-/** What a call says besides its tool and its arguments. */
-export interface ToolRequest {
-  era: Era;
-  /** Whether it has the `task` parameter of 2025-11-25. */
-  asksForTask: boolean;
-  /** Empty for a 2025 client, which declares them only in `initialize`. */
-  capabilities: ClientCapabilities;
-  responses?: Record<string, unknown>;
-  state?: string;
-}
 
 const builtIns = new Map(
   Object.entries(builtInTools).map(([name, tool]) => [

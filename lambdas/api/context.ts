@@ -1,3 +1,4 @@
+import type { ClientCapabilities } from '@modelcontextprotocol/server';
 import type { Ports } from '../jobs/ports.ts';
 import { readJob } from '../jobs/read.ts';
 import type { Job } from '../jobs/record.ts';
@@ -12,6 +13,20 @@ export interface CallContext {
   arrivedAt: number;
   /** How long after its arrival this request may be held. */
   waitLimit: number;
+}
+
+/** `2025` stands for every revision of the protocol before 2026-07-28. */
+export type Era = '2025' | '2026';
+
+/** What a call says besides its tool and its arguments. */
+export interface ToolRequest {
+  era: Era;
+  /** Whether it has the `task` parameter of 2025-11-25. */
+  asksForTask: boolean;
+  /** Empty for a 2025 client, which declares them only in `initialize`. */
+  capabilities: ClientCapabilities;
+  responses?: Record<string, unknown>;
+  state?: string;
 }
 
 /** Leaves time to build the reply and carry it back, even on a busy machine. A short limit gives up only an eighth. */

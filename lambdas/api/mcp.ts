@@ -1,25 +1,18 @@
 /** Serves one MCP message, statelessly and as plain JSON, in whichever era of the protocol it was sent. */
-import {
-  createMcpHandler,
-  isJSONRPCRequest,
-  isLegacyRequest,
-  McpServer,
-  ProtocolError,
-  ProtocolErrorCode,
-  WebStandardStreamableHTTPServerTransport,
-} from '@modelcontextprotocol/server';
+import { isJSONRPCRequest, McpServer, ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server';
 import { MIB } from '../jobs/payload.ts';
 import { before, SECOND } from '../jobs/time.ts';
 import type { Server } from '../tools/define-server.ts';
 import { isObject } from '../tools/schema.ts';
-import { callTool, type Era } from './call-tool.ts';
+import { callTool } from './call-tool.ts';
 import { declaredCapabilities } from './capabilities.ts';
-import type { CallContext } from './context.ts';
+import type { CallContext, Era } from './context.ts';
 import { type HttpReply, jsonReply } from './http.ts';
 import { instructions, listTools } from './listing.ts';
 import { runSetup } from './setup.ts';
 import { serveTasks2025 } from './tasks/tasks-2025.ts';
 import { declaresTasks, serveTasks2026, tasksNeeded } from './tasks/tasks-2026.ts';
+import { eraOf, exchange, isAboutJobs, type Posted } from './transports.ts';
 import { sessionHeader } from './wait-limit.ts';
 
 /** After the longest wait, and before the gateway gives up at 30 s. It catches the code that `setup` adds. */
@@ -31,21 +24,15 @@ export type ServeMcp = (context: CallContext, headers: Record<string, string>, m
 
 export function mcpEndpoint(server: Server, url: string): ServeMcp {
   const tools = listTools(server);
-  const servers = new WeakMap<Request, McpServer>();
-  const modern = createMcpHandler(({ requestInfo }) => servers.get(requestInfo as Request) as McpServer, {
-    legacy: 'reject',
-    responseMode: 'json',
-    logger: { warn() {} },
-  });
 
-  async function createMcpServer(context: CallContext, era: Era, method: unknown): Promise<McpServer> {
+  async function createMcpServer(context: CallContext, era: Era, message: unknown): Promise<McpServer> {
     const mcp = new McpServer(
       { name: server.name, version: server.version },
       // A request from server to client would hang behind a gateway that buffers.
       { instructions: instructions(server), inputRequired: { legacyShim: false } },
     );
     // A slow or broken `setup` must not keep anybody from a job.
-    if (server.setup && !(typeof method === 'string' && /^(tools|tasks)\//.test(method))) await runSetup(mcp, context);
+    if (server.setup && !isAboutJobs(message)) await runSetup(mcp, context);
     // Raw handlers over one map cost the same for 5 tools or 200; `registerTool` would run for each on every request.
     mcp.server.registerCapabilities({ tools: { listChanged: false } });
     mcp.server.setRequestHandler('tools/list', () => ({ tools }));
@@ -68,30 +55,25 @@ export function mcpEndpoint(server: Server, url: string): ServeMcp {
     return mcp;
   }
 
-  async function serve(context: CallContext, request: Request, parsedBody: unknown): Promise<HttpReply> {
-    const { method, params } = Object(parsedBody);
-    const era = (await isLegacyRequest(request, parsedBody)) ? '2025' : '2026';
+  async function serve(context: CallContext, posted: Posted): Promise<HttpReply> {
+    const { message } = posted;
+    const { method, params } = Object(message);
+    const era = eraOf(posted);
     const followsTasks = era === '2026' && method === 'subscriptions/listen' && params?.notifications?.taskIds;
     if (followsTasks && !declaresTasks(declaredCapabilities(params._meta))) {
-      return refuse(parsedBody, tasksNeeded('Listening to tasks'), 400);
+      return refuse(message, tasksNeeded('Listening to tasks'), 400);
     }
-    const mcp = await createMcpServer(context, era, method);
-    servers.set(request, mcp);
-    const response =
-      era === '2025' ? await serveLegacy(mcp, request, parsedBody) : await modern.fetch(request, { parsedBody });
-    const headers = { ...Object.fromEntries(response.headers), ...sessionHeader(parsedBody, context.ports.random) };
-    return { status: response.status, headers, body: withinLambdaLimit(await response.text()) };
+    const { status, headers, body = '' } = await exchange(await createMcpServer(context, era, message), era, posted);
+    const session = sessionHeader(message, context.ports.random);
+    return { status, headers: { ...headers, ...session }, body: withinLambdaLimit(body) };
   }
 
   return async (context, headers, message) => {
-    // We always answer in JSON, so what the client says that it accepts must not get it refused.
-    const negotiated = { accept: 'application/json, text/event-stream', 'content-type': 'application/json' };
-    const request = new Request(url, { method: 'POST', headers: { ...protocolHeaders(headers), ...negotiated } });
     try {
       const reply = await before(
         context.ports.clock,
         context.arrivedAt + LAST_MOMENT,
-        serve(context, request, withObjectArguments(message)),
+        serve(context, { url, headers: protocolHeaders(headers), message: withObjectArguments(message) }),
       );
       if (reply) return reply;
       const problem = `The server's handler did not answer within ${LAST_MOMENT / SECOND} s.`;
@@ -102,18 +84,6 @@ export function mcpEndpoint(server: Server, url: string): ServeMcp {
       throw error;
     }
   };
-}
-
-async function serveLegacy(mcp: McpServer, request: Request, parsedBody: unknown): Promise<Response> {
-  const transport = new WebStandardStreamableHTTPServerTransport({ enableJsonResponse: true });
-  const send = transport.send.bind(transport);
-  // The transport would drop a request to the client, and leave its sender waiting for the response.
-  transport.send = async (message, options) => {
-    if (!isJSONRPCRequest(message)) return send(message, options);
-    throw new Error(`This server has no stream on which to send ${message.method} to the client.`);
-  };
-  await mcp.connect(transport);
-  return transport.handleRequest(request, { parsedBody });
 }
 
 /** Lambda would drop a larger reply, and the client would get the gateway's bare 500. A tool's result is paged before that. */
