@@ -63,11 +63,11 @@ export async function holdJob(
   return missedDeadline(ports, job) ? ((await refresh(ports, job)) ?? job) : job;
 }
 
-/** A quick job is noticed quickly. One that has stood still in the queue or in a wait is read once a second. */
+/** Only a job that may be quick is read often. One that has stood still in the queue or in a wait is read once a second. */
 function readInterval(job: Job, now: number): number {
-  const running = job.status === 'running';
-  const since = running ? (job.lease?.since ?? job.updatedAt) : job.updatedAt;
-  return Math.min(Math.max((now - since) / 5, 20), running ? 160 : 1000);
+  const length = Math.max(now - job.createdAt, job.policy.expectedDuration ?? 0);
+  const stillFor = job.status === 'running' ? 0 : now - job.updatedAt;
+  return Math.max(20, Math.min(length / 5, 160), Math.min(stillFor / 5, 1000));
 }
 
 export interface JobList {

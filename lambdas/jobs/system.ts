@@ -1,5 +1,5 @@
 /** The real clock and the real randomness. */
-import { randomBytes } from 'node:crypto';
+import { randomInt } from 'node:crypto';
 import type { Clock, Randomness } from './ports.ts';
 
 export const systemClock: Clock = {
@@ -14,4 +14,7 @@ export const systemClock: Clock = {
   },
 };
 
-export const systemRandomness: Randomness = { bytes: (count) => randomBytes(count) };
+/** `randomInt` draws on a cache, where `randomBytes` would call OpenSSL each time. */
+export const systemRandomness: Randomness = {
+  bytes: (count) => Uint8Array.from({ length: count }, () => randomInt(256)),
+};
