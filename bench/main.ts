@@ -1,7 +1,7 @@
 /** `npm run bench [-- NAME…]`: every measure, or the ones named. docs/performance.md gives the method. */
 import { availableParallelism, cpus } from 'node:os';
 import { cost } from './cost.ts';
-import { load } from './load.ts';
+import { load } from './load/load.ts';
 import { coldStarts } from './rows/cold-starts.ts';
 import { following } from './rows/following.ts';
 import { firstAnswer, handle, inline, manyTools } from './rows/handles.ts';

@@ -14,8 +14,8 @@ export async function memory(rig: Rig): Promise<void> {
     await worker.invoke(wakeUpEvent(job_id));
     await invokeTool(api, 'check_job_status', { job_id });
     if (job % 50 > 0) continue;
-    peaks.api = Math.max(peaks.api, residentMb(api.pid));
-    peaks.worker = Math.max(peaks.worker, residentMb(worker.pid));
+    peaks.api = Math.max(peaks.api, await residentMb(api.pid));
+    peaks.worker = Math.max(peaks.worker, await residentMb(worker.pid));
   }
   report(`The api's memory, the most in ${JOBS} jobs`, 'MB', { ours: [peaks.api], baseline: [] }, { limit: 128 });
   report("The worker's with its runner's", 'MB', { ours: [peaks.worker], baseline: [] }, { limit: 256 });
