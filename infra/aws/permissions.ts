@@ -24,6 +24,8 @@ export function grantOwnCalls({ api, worker, sweeper }: Functions, { table, keys
   const blobs = bucket.arnForObjects(blobFolder('*'));
   allow([api, worker, sweeper], ['dynamodb:GetItem', 'dynamodb:PutItem'], table.tableArn);
   allow([api, worker, sweeper], ['sqs:SendMessage'], queue.queueArn);
+  // Whoever finds a job overdue asks whether the queue has a backlog.
+  allow([api, sweeper], ['sqs:GetQueueAttributes'], queue.queueArn);
   allow([api, worker], ['s3:GetObject', 's3:PutObject'], blobs);
 
   allow([api], ['dynamodb:Query'], `${table.tableArn}/index/owner`);
@@ -35,7 +37,6 @@ export function grantOwnCalls({ api, worker, sweeper }: Functions, { table, keys
   allow([worker], ['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes'], queue.queueArn);
 
   allow([sweeper], ['dynamodb:Query'], `${table.tableArn}/index/due`);
-  allow([sweeper], ['sqs:GetQueueAttributes'], queue.queueArn);
   allow([sweeper], ['s3:ListBucket'], bucket.bucketArn);
   allow([sweeper], ['s3:DeleteObject'], blobs);
 }

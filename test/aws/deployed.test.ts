@@ -8,6 +8,7 @@ import { LongrunServer } from 'mcp-longrun/cdk';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { findDeployment } from '../../cli/deployment.ts';
 import { keyTable } from '../../cli/key-table.ts';
+import { dynamoStore } from '../../lambdas/jobs/aws/dynamo-store.ts';
 import { loadSecrets } from '../../lambdas/jobs/aws/secrets.ts';
 import { connect, post } from '../support/clients.ts';
 import { temporaryFolder } from '../support/stack.ts';
@@ -143,6 +144,16 @@ describe('jobs', () => {
       stack: expect.arrayContaining([expect.stringMatching(/fixtures\/deployed\.ts:\d+/)]),
     });
   });
+});
+
+test('a status read wakes a job whose message was lost', async () => {
+  deployed.api.recorder.loseMessages = true;
+  const { job_id: id } = await alice.status('look', { text: 'lost, and watched' });
+  deployed.api.recorder.loseMessages = false;
+  const store = dynamoStore(deployed.dynamodb, operator.settings.table);
+  const job = await store.getJob(id);
+  await store.putJob({ ...job, version: job.version + 1, dueAt: Date.now() });
+  expect((await alice.follow(id)).status).toBe('completed');
 });
 
 test('the sweeper wakes a job whose message was lost, and deletes the blobs of expired jobs', async () => {
