@@ -115,6 +115,17 @@ describe('the input-required round trip', () => {
     expect(api.ports.store.jobs.size).toBe(0);
   });
 
+  test("a direct tool's prepare can ask the client until the tool's timeout, past the wait limit", async () => {
+    await import('../lambdas/api/prepare.ts');
+    async function prepare(_args, client) {
+      await api.advance(19_000);
+      return client.listRoots('roots');
+    }
+    const api = virtualApi(serverOf(forever, { mode: 'direct', timeout: '20s', prepare }), { frozen: true });
+    const { result } = await api.send('tools/call', { name: 'tool' }, { capabilities: { roots: {} } });
+    expect(result).toMatchObject({ inputRequests: { roots: { method: 'roots/list' } } });
+  });
+
   test('storage that fails gives a clean error', async () => {
     const api = virtualApi(server, { frozen: true });
     api.ports.store.getPointer = () => Promise.reject(new Error('arn:aws:dynamodb:secret'));

@@ -1,8 +1,10 @@
 /** The api, from an HTTP request to its reply. */
+import { INVALID_REQUEST, PARSE_ERROR } from '@modelcontextprotocol/server';
 import { CALLBACK_PATH } from '../jobs/deliver.ts';
 import type { Ports } from '../jobs/ports.ts';
 import { SECOND } from '../jobs/time.ts';
 import type { Server } from '../tools/define-server.ts';
+import type { Tool } from '../tools/define-tool.ts';
 import { messageOf } from '../tools/errors.ts';
 import type { ApiSettings } from './access.ts';
 import { METADATA_PATHS } from './auth/challenges.ts';
@@ -14,8 +16,6 @@ import { errorReply, type HttpReply, type HttpRequest, MCP_PATH } from './http.t
 import { mcpEndpoint } from './mcp.ts';
 import { waitLimit } from './wait-limit.ts';
 
-const PARSE_ERROR = -32_700;
-const INVALID_REQUEST = -32_600;
 /** A caller that will not wait for its job still has to wait for the record, even after a slow cold start. */
 const LEAST_STORAGE_TIME = 2 * SECOND;
 const CALLBACK_STORAGE_TIME = 10 * SECOND;
@@ -35,11 +35,18 @@ export function createApi(server: Server, ports: Ports, settings: ApiSettings): 
     const leastUntil = clock.now() + LEAST_STORAGE_TIME;
     const admitUntil = Math.max(timing.arrivedAt + timing.waitLimit - SECOND / 4, leastUntil);
 
-    const identity = await gate.admit(request.headers.authorization, scopesNeeded(server, message), admitUntil);
+    const tool = calledTool(server, message);
+    // Only for the HTTP challenge: `callTool` checks the scopes again, whatever the message looks like.
+    const identity = await gate.admit(request.headers.authorization, tool?.scopes ?? [], admitUntil);
     if ('status' in identity) return identity;
     if (refusal) return refusal;
     if (limit.problem !== undefined) return errorReply(400, limit.problem);
-    const storageUntil = Math.max(timing.arrivedAt + timing.waitLimit + SECOND / 2, leastUntil);
+    // A direct tool goes by its own timeout, and so does its `prepare`, which needs storage to ask the client.
+    const answerBy = Math.max(
+      timing.arrivedAt + timing.waitLimit,
+      tool?.mode === 'direct' ? clock.now() + tool.timeout : 0,
+    );
+    const storageUntil = Math.max(answerBy + SECOND / 2, leastUntil);
     return serveMcp(
       { server, identity, ...timing, ports: boundedPorts(ports, storageUntil) },
       request.headers,
@@ -90,8 +97,7 @@ function readMessage({ method, body }: HttpRequest): { message?: unknown; refusa
   }
 }
 
-/** Only for the HTTP challenge: `callTool` checks the scopes again, whatever the message looks like. */
-function scopesNeeded(server: Server, message: unknown): readonly string[] {
+function calledTool(server: Server, message: unknown): Tool | undefined {
   const { method, params } = Object(message);
-  return (method === 'tools/call' && server.tools.get(params?.name)?.scopes) || [];
+  return method === 'tools/call' ? server.tools.get(params?.name) : undefined;
 }
