@@ -1,4 +1,5 @@
 /** Turns the functions' JSON logs into lines for a person. */
+import { OWN_CODE } from '../infra/packages.ts';
 import { isObject } from '../lambdas/tools/schema.ts';
 import { paint, printable, type Style } from './terminal.ts';
 
@@ -50,5 +51,7 @@ function parse(line: string): Record<string, unknown> | undefined {
 /** A stack without the frames of Node and of this package. */
 export function ownFrames(stack: unknown): string | undefined {
   if (typeof stack !== 'string') return undefined;
-  return stack.replace(/\n\s+at .*(node:|[\\/]lambdas[\\/](worker|api|tools)[\\/]|<anonymous>\)).*/g, '');
+  // A deployed bundle was built elsewhere.
+  const others = ['node:', '<anonymous>)', OWN_CODE, 'mcp-longrun/dist/lambdas/'];
+  return stack.replace(/\n\s+at .*/g, (frame) => (others.some((part) => frame.includes(part)) ? '' : frame));
 }

@@ -1,16 +1,15 @@
 /** Learns what a server file defines by loading it in another process, where it can do this one no harm. */
 import { execFile, spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { join } from 'node:path';
 import type { ServerDescription } from '../lambdas/api/describe.ts';
 import { type Bundles, mainFile } from './bundle.ts';
+import { OWN_CODE } from './packages.ts';
 import { UserError } from './user-error.ts';
 
 export type { ServerDescription };
 
 const LOAD_TIMEOUT = 20_000;
-const OWN_CODE = resolve(dirname(fileURLToPath(import.meta.url)), '../lambdas');
 
 function command(bundles: Bundles): { args: string[]; output: string } {
   const output = join(bundles.describe, 'description.json');

@@ -1,6 +1,7 @@
 import { rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
+import { ownFrames } from '../cli/log-lines.ts';
 import { bundle } from '../infra/bundle.ts';
 import { describeServer } from '../infra/describe.ts';
 import { startStack } from '../infra/local/stack.ts';
@@ -62,4 +63,11 @@ test.each([
     describeServer(entry, bundles, process.env),
   );
   await expect(loading).rejects.toThrow(explanation);
+});
+
+test("a stack loses our frames, and keeps the author's even in folders named like ours", () => {
+  const frames = (...paths) => ['Error: no', ...paths.map((path) => `    at run (${path}:3:9)`)].join('\n');
+  const theirs = '/home/me/app/lambdas/tools/render.ts';
+  const ours = [resolve('lambdas/worker/runner/execute.ts'), '/ci/node_modules/mcp-longrun/dist/lambdas/api/mcp.js'];
+  expect(ownFrames(frames(theirs, ...ours, 'node:internal/timers'))).toBe(frames(theirs));
 });
