@@ -1,7 +1,7 @@
 /** A call's arguments, from JSON or from NAME=VALUE pairs, which need no quotes in any shell. */
 import { UserError } from '../infra/user-error.ts';
 import { clip, messageOf } from '../lambdas/tools/errors.ts';
-import { isObject } from '../lambdas/tools/schema.ts';
+import { isObject } from '../lambdas/tools/json.ts';
 import { readText } from './read-text.ts';
 
 export interface GivenArguments {

@@ -4,7 +4,7 @@ import type { Command } from 'commander';
 import { UserError } from '../infra/user-error.ts';
 import type { Settings } from '../lambdas/jobs/settings.ts';
 import { messageOf } from '../lambdas/tools/errors.ts';
-import { isObject } from '../lambdas/tools/schema.ts';
+import { isObject } from '../lambdas/tools/json.ts';
 
 export interface Deployment {
   /** `Stack/Server`, as `--server` takes it. */

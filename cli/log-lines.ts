@@ -1,6 +1,6 @@
 /** Turns the functions' JSON logs into lines for a person. */
 import { OWN_CODE } from '../infra/packages.ts';
-import { isObject } from '../lambdas/tools/schema.ts';
+import { isObject } from '../lambdas/tools/json.ts';
 import { paint, printable, type Style } from './terminal.ts';
 
 const COLOURS = new Map<string, Style>([

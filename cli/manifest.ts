@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { UserError } from '../infra/user-error.ts';
 import { messageOf } from '../lambdas/tools/errors.ts';
-import { isObject } from '../lambdas/tools/schema.ts';
+import { isObject } from '../lambdas/tools/json.ts';
 
 const SECTIONS = ['scripts', 'dependencies', 'devDependencies', 'optionalDependencies'] as const;
 

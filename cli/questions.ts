@@ -1,7 +1,7 @@
 /** Puts a job's question to the person at the terminal. */
 import { createInterface } from 'node:readline/promises';
 import type { Status } from '../lambdas/api/status-shape.ts';
-import { isObject } from '../lambdas/tools/schema.ts';
+import { isObject } from '../lambdas/tools/json.ts';
 import { typeValue } from './call-arguments.ts';
 import { paint, printable } from './terminal.ts';
 

@@ -1,7 +1,7 @@
 /** Lists an upstream's tools one by one, as the SDK refuses the whole list for a single malformed tool. */
 import { type Client, type RequestOptions, specTypeSchemas, type Tool } from '@modelcontextprotocol/client';
+import { isObject } from '../lambdas/tools/json.ts';
 import { describeIssues } from '../lambdas/tools/problems.ts';
-import { isObject } from '../lambdas/tools/schema.ts';
 
 export interface Listing {
   tools: Tool[];

@@ -1,7 +1,8 @@
 /** Puts a question with any schema as an elicitation form, which has only flat fields, and reads the answer back. */
 import { type InputRequest, type PrimitiveSchemaDefinition, specTypeSchemas } from '@modelcontextprotocol/server';
 import { type Accepted, accept } from '../tools/arguments.ts';
-import { type Checked, type CompiledSchema, isObject, type JsonSchema } from '../tools/schema.ts';
+import { isObject, type JsonSchema } from '../tools/json.ts';
+import type { Checked, CompiledSchema } from '../tools/schema.ts';
 
 /** The one field of a form whose schema does not split into fields. */
 const WHOLE = 'answer';

@@ -2,7 +2,7 @@
 import type { Tool as ListedTool } from '@modelcontextprotocol/server';
 import type { Server } from '../tools/define-server.ts';
 import type { Tool } from '../tools/define-tool.ts';
-import { isObject, type JsonSchema } from '../tools/schema.ts';
+import { isObject, type JsonSchema } from '../tools/json.ts';
 import { builtInTools } from './built-in-tools.ts';
 import { STATUS_SCHEMA } from './status-shape.ts';
 

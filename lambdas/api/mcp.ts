@@ -3,7 +3,7 @@ import { isJSONRPCRequest, McpServer, ProtocolError, ProtocolErrorCode } from '@
 import { MIB } from '../jobs/payload.ts';
 import { before, SECOND } from '../jobs/time.ts';
 import type { Server } from '../tools/define-server.ts';
-import { isObject } from '../tools/schema.ts';
+import { isObject } from '../tools/json.ts';
 import { callTool } from './call-tool.ts';
 import { declaredCapabilities } from './capabilities.ts';
 import type { CallContext, Era } from './context.ts';

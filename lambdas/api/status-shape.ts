@@ -1,6 +1,6 @@
 /** The status that callers see, as a type and as the JSON Schema that is listed. */
 import type { JobError, Progress } from '../jobs/record.ts';
-import type { JsonSchema } from '../tools/schema.ts';
+import type { JsonSchema } from '../tools/json.ts';
 
 export const STATUSES = ['processing', 'input_required', 'completed', 'failed', 'cancelled'] as const;
 

@@ -3,7 +3,8 @@
  * nulls for optional fields, stray keys. Whatever else is wrong is left for the validator to name.
  */
 import { clip } from './errors.ts';
-import { type CompiledSchema, isObject } from './schema.ts';
+import { isObject } from './json.ts';
+import type { CompiledSchema } from './schema.ts';
 import { admits, fieldNames, requiredKeys, requires, type Shape, Shapes } from './shapes.ts';
 
 export const MAX_DEPTH = 64;

@@ -1,5 +1,5 @@
 import { inspect } from 'node:util';
-import { isObject } from './schema.ts';
+import { isObject } from './json.ts';
 
 /** A misspelt option would otherwise be ignored in silence. */
 export function refuseUnknownOptions(options: unknown, known: readonly string[], label: string): void {

@@ -1,6 +1,6 @@
 /** Finds what is valid MCP, yet makes a known client refuse a tool or the whole list. */
 import type { Tool as ListedTool } from '@modelcontextprotocol/server';
-import { isObject, type JsonSchema } from './schema.ts';
+import { isObject, type JsonSchema } from './json.ts';
 
 export interface SchemaWarning {
   tool: string;

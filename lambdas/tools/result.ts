@@ -1,7 +1,8 @@
 /** What a tool may return, and the one form in which the rest of the server handles it. */
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/server';
 import { type Failure, messageOf, permanentFailure } from './errors.ts';
-import { type CompiledSchema, isObject } from './schema.ts';
+import { isObject } from './json.ts';
+import type { CompiledSchema } from './schema.ts';
 
 const BRAND: unique symbol = Symbol.for('mcp-longrun.result');
 const MAX_RESULT_MIB = 32;

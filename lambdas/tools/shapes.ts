@@ -2,7 +2,10 @@
  * What a JSON Schema says about a value's type and members, with references and unions resolved.
  * It errs only by allowing too much: the validator has the last word.
  */
-import { atPointer, isObject, type JsonSchema, readPattern } from './schema.ts';
+
+import { isObject, type JsonSchema } from './json.ts';
+import { readPattern } from './patterns.ts';
+import { atPointer } from './references.ts';
 
 /** One form that a value may take: it fits every one of these schemas, their references and unions aside. */
 export type Shape = readonly JsonSchema[];

@@ -10,8 +10,8 @@ import {
   type Tool,
 } from '@modelcontextprotocol/client';
 import type { DirectJob } from '../tools/job.ts';
+import { isObject } from '../tools/json.ts';
 import { type ToolResult, toolResult } from '../tools/result.ts';
-import { isObject } from '../tools/schema.ts';
 import { withUpstream } from './connection.ts';
 import { mayPass, protocolError } from './failures.ts';
 import type { Upstream } from './upstream.ts';

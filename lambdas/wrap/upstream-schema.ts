@@ -1,5 +1,7 @@
 /** Reads an upstream's schema so that nothing that the upstream allows is refused or dropped. It has the last word. */
-import { type CompiledSchema, compileJsonSchema, type JsonSchema } from '../tools/schema.ts';
+
+import type { JsonSchema } from '../tools/json.ts';
+import { type CompiledSchema, compileJsonSchema } from '../tools/schema.ts';
 
 /** Marks a schema that may take more here than it does upstream. */
 const LOOSENED = /"(format|nullable|pattern|patternProperties|\$ref)":/;

@@ -3,8 +3,8 @@ import type { Tool as ListedTool } from '@modelcontextprotocol/server';
 import { BUILT_IN_TOOLS } from '../tools/define-server.ts';
 import { defineTool, type JobToolOptions, type Tool } from '../tools/define-tool.ts';
 import { parseDuration } from '../tools/duration.ts';
+import { isObject } from '../tools/json.ts';
 import { refuseUnknownOptions } from '../tools/options.ts';
-import { isObject } from '../tools/schema.ts';
 import { parseUpstreamUrl, type Upstream, type UpstreamHeaders } from './upstream.ts';
 import { compileUpstreamSchema } from './upstream-schema.ts';
 

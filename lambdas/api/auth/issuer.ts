@@ -3,7 +3,7 @@ import { createLocalJWKSet, type JSONWebKeySet, type JWTVerifyGetKey } from 'jos
 import type { Clock } from '../../jobs/ports.ts';
 import { MINUTE, SECOND } from '../../jobs/time.ts';
 import { messageOf } from '../../tools/errors.ts';
-import { isObject } from '../../tools/schema.ts';
+import { isObject } from '../../tools/json.ts';
 import { isLoopback } from './origins.ts';
 
 /** How long a key that the issuer has withdrawn is still trusted. */

@@ -8,7 +8,8 @@ import {
 } from '@modelcontextprotocol/server';
 import { deliverAnswer } from '../../jobs/deliver.ts';
 import { type Job, openQuestions } from '../../jobs/record.ts';
-import { compileSchema, isObject } from '../../tools/schema.ts';
+import { isObject } from '../../tools/json.ts';
+import { compileSchema } from '../../tools/schema.ts';
 import { declaredCapabilities, takesForms } from '../capabilities.ts';
 import type { CallContext } from '../context.ts';
 import { formRequest, readForm } from '../forms.ts';
