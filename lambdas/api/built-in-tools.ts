@@ -10,9 +10,9 @@ import { SECOND } from '../jobs/time.ts';
 import { accept } from '../tools/arguments.ts';
 import type { BUILT_IN_TOOLS } from '../tools/define-server.ts';
 import type { JsonSchema } from '../tools/json.ts';
-import { compileSchema } from '../tools/schema.ts';
 import { type CallContext, holdUntil, mayRead, readOwnJob } from './context.ts';
 import { readCursor } from './cursor.ts';
+import { questionSchema } from './forms.ts';
 import { errorResult, statusResult } from './replies.ts';
 import { summarize } from './status.ts';
 import { STATUS_SCHEMA, STATUSES, type Status } from './status-shape.ts';
@@ -167,7 +167,7 @@ async function answerJob(
     const accepted =
       answer === undefined
         ? { problem: '`answer` is missing.' }
-        : await accept(compileSchema(question.schema, 'input', 'The schema'), answer);
+        : await accept(questionSchema(question.schema), answer);
     if (accepted.problem !== undefined) {
       return errorResult(
         `The answer was refused, and the question is still open: ${accepted.problem}\nIts schema: ${JSON.stringify(question.schema)}`,

@@ -2,7 +2,7 @@
 import { type InputRequest, type PrimitiveSchemaDefinition, specTypeSchemas } from '@modelcontextprotocol/server';
 import { type Accepted, accept } from '../tools/arguments.ts';
 import { isObject, type JsonSchema } from '../tools/json.ts';
-import type { Checked, CompiledSchema } from '../tools/schema.ts';
+import { type Checked, type CompiledSchema, compileJsonSchema } from '../tools/schema.ts';
 
 /** The one field of a form whose schema does not split into fields. */
 const WHOLE = 'answer';
@@ -95,4 +95,9 @@ function parseOrKeep(text: string): unknown {
   } catch {
     return text;
   }
+}
+
+/** Skips a rule that only the author's own schema can check, as the runner checks the answer with that too. */
+export function questionSchema(stored: JsonSchema): CompiledSchema {
+  return compileJsonSchema(stored, 'The schema', (rules) => rules);
 }

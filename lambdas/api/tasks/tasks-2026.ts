@@ -9,10 +9,9 @@ import {
 import { deliverAnswer } from '../../jobs/deliver.ts';
 import { type Job, openQuestions } from '../../jobs/record.ts';
 import { isObject } from '../../tools/json.ts';
-import { compileSchema } from '../../tools/schema.ts';
 import { declaredCapabilities, takesForms } from '../capabilities.ts';
 import type { CallContext } from '../context.ts';
-import { formRequest, readForm } from '../forms.ts';
+import { formRequest, questionSchema, readForm } from '../forms.ts';
 import { addMethods, type Methods } from './methods.ts';
 import { cancelTask, describeTask, invalidParams, protocolFailure, taskResult, withTask } from './task.ts';
 
@@ -85,7 +84,7 @@ async function answerQuestions({ ports }: CallContext, found: Job, request: Requ
   let job = found;
   for (const { id, schema } of openQuestions(found, ports.clock.now())) {
     if (!Object.hasOwn(responses, id) && !malformed.includes(id)) continue;
-    const answer = await readForm(compileSchema(schema, 'input', 'The schema'), responses[id]);
+    const answer = await readForm(questionSchema(schema), responses[id]);
     if (answer.problem === undefined) job = (await deliverAnswer(ports, job, id, answer.value?.raw)) ?? job;
     else
       refusals.push(
