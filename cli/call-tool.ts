@@ -1,10 +1,12 @@
 /** The work of `longrun call`. The result goes to standard output, and all else to standard error. */
 import type { CallToolResult, Client } from '@modelcontextprotocol/client';
 import { UserError } from '../infra/user-error.ts';
+import { readFailure } from '../lambdas/api/failure-text.ts';
 import type { Status } from '../lambdas/api/status-shape.ts';
+import { textOf } from '../lambdas/tools/result.ts';
 import { type GivenArguments, typeArguments } from './call-arguments.ts';
 import { EXIT } from './exit-codes.ts';
-import { asJobReply, follow, textOf } from './follow.ts';
+import { asJobReply, follow } from './follow.ts';
 import { authorization, connectClient, describeFailure, httpStatusOf } from './mcp-client.ts';
 import { repeatTarget, type TargetOptions, TOKEN_VARIABLE } from './target.ts';
 import { paint, printable, printJson, shellWord } from './terminal.ts';
@@ -67,15 +69,9 @@ async function run(
     return { ...status, ...otherBlocks(content) };
   }
   const ending: Outcome = reply.isError
-    ? { status: 'failed', error: errorOf(textOf(reply)) }
+    ? { status: 'failed', error: readFailure(textOf(reply)) }
     : { status: 'completed', result: reply.structuredContent ?? textOf(reply) };
   return { tool: name, ...ending, ...otherBlocks(reply.content) };
-}
-
-/** A failure with no job, such as a direct tool's, has its code only in its text. */
-function errorOf(text: string): Outcome['error'] {
-  const [, code, message = text] = /^FAILED \((\w+)\): (.*)/s.exec(text) ?? [];
-  return { code, message };
 }
 
 function otherBlocks(blocks: CallToolResult['content']): Pick<Outcome, 'content'> {

@@ -30,7 +30,7 @@ export function addDeploymentOptions(command: Command): Command {
     .option('--outputs-file <file>', 'the outputs of `cdk deploy` (default: "outputsFile" in ./cdk.json)');
 }
 
-export function findDeployment({ server, outputsFile = configuredOutputsFile() }: DeploymentOptions = {}): Deployment {
+export function findDeployment({ server, outputsFile = configuredOutputsFile() }: DeploymentOptions): Deployment {
   const outputs = readJson(outputsFile, 'Run `npx cdk deploy`, which writes it.');
   const all = Object.entries(outputs).flatMap(([stack, values]) => (isObject(values) ? serversOf(stack, values) : []));
   if (all.length === 0) {

@@ -2,9 +2,11 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { CallToolResult, Client } from '@modelcontextprotocol/client';
 import { UserError } from '../infra/user-error.ts';
+import { STORAGE_TOO_SLOW } from '../lambdas/api/failure-text.ts';
 import type { Status } from '../lambdas/api/status-shape.ts';
 import { findJobId } from '../lambdas/jobs/ids.ts';
 import { SECOND } from '../lambdas/jobs/time.ts';
+import { textOf } from '../lambdas/tools/result.ts';
 import { EXIT } from './exit-codes.ts';
 import { describeFailure, httpStatusOf } from './mcp-client.ts';
 import { ProgressView } from './progress.ts';
@@ -19,10 +21,6 @@ const FOLLOWING_TOOLS = ['check_job_status', 'answer_job', 'cancel_job'];
 export interface Reply {
   content: CallToolResult['content'];
   status: Status;
-}
-
-export function textOf({ content }: Pick<CallToolResult, 'content'>): string {
-  return content.flatMap((block) => (block.type === 'text' ? block.text : [])).join('\n');
 }
 
 /** A quick job answers with the tool's own result, which may well have a `job_id` and a `status` of its own. */
@@ -88,7 +86,7 @@ async function check(client: Client, args: Record<string, unknown>): Promise<Rep
       const reply = asJobReply('check_job_status', result);
       if (reply) return reply;
       const text = textOf(result);
-      throw /safe to/.test(text) ? new Error(text) : new UserError(text);
+      throw text === STORAGE_TOO_SLOW ? new Error(text) : new UserError(text);
     } catch (error) {
       const status = httpStatusOf(error) ?? 500;
       if (error instanceof UserError || (status < 500 && status !== 429) || Date.now() > giveUpAt) throw error;

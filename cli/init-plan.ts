@@ -2,8 +2,8 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { ignores } from './init-ignore.ts';
-import { installedFrom, OWN_ROOT, PACKAGE } from './init-source.ts';
-import { declaredVersion, type Manifest, readManifest } from './manifest.ts';
+import { installedFrom, PACKAGE } from './init-source.ts';
+import { declaredVersion, type Manifest, OWN_ROOT, readManifest } from './manifest.ts';
 
 export interface Plan {
   /** By name. One that exists is kept. */

@@ -1,12 +1,10 @@
 /** The package is on no registry, so a new project has to get it from wherever this copy came from. */
 import { existsSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { UserError } from '../infra/user-error.ts';
-import { declaredVersion, packageRoot, readManifest } from './manifest.ts';
+import { declaredVersion, OWN_ROOT, readManifest } from './manifest.ts';
 
 export const PACKAGE = 'mcp-longrun';
-export const OWN_ROOT: string = packageRoot(dirname(fileURLToPath(import.meta.url))) ?? '';
 
 /** What to write in the dependencies of the project in `folder`. */
 export function installedFrom(folder: string, root: string = OWN_ROOT): string {

@@ -3,7 +3,7 @@ import { DynamoDBClient, paginateScan } from '@aws-sdk/client-dynamodb';
 import { UserError } from '../infra/user-error.ts';
 import { clientConfig } from '../lambdas/jobs/aws/client-config.ts';
 import { awsPorts } from '../lambdas/jobs/aws/ports.ts';
-import { change } from '../lambdas/jobs/change.ts';
+import { cancelJob } from '../lambdas/jobs/change.ts';
 import { type FailedAttempt, failedAttempts } from '../lambdas/jobs/history.ts';
 import { type JournalLine, readJournal } from '../lambdas/jobs/journal.ts';
 import { loadText } from '../lambdas/jobs/payload.ts';
@@ -117,11 +117,6 @@ export function jobTable({ settings, deployment }: Target, profile?: string): Jo
     return { job, input, result, failures, journal };
   }
 
-  async function cancel(id: string): Promise<Job> {
-    const job = await find(id);
-    return (await change(ports, id, { type: 'cancel' }, job)) ?? job;
-  }
-
   function explain(error: unknown): never {
     if (error instanceof UserError) throw error;
     throw new UserError(
@@ -135,7 +130,10 @@ export function jobTable({ settings, deployment }: Target, profile?: string): Jo
   return {
     list: (filter) => list(filter).catch(explain),
     history: (id) => history(id).catch(explain),
-    cancel: (id) => cancel(id).catch(explain),
+    cancel: (id) =>
+      find(id)
+        .then((job) => cancelJob(ports, job))
+        .catch(explain),
   };
 }
 

@@ -2,11 +2,13 @@ import { Command, InvalidArgumentError } from 'commander';
 import { UserError } from '../infra/user-error.ts';
 import type { StoredKey } from '../lambdas/api/auth/api-keys.ts';
 import { claimedKeyName, keyNameProblem } from '../lambdas/api/auth/credentials.ts';
+import { clientConfig } from '../lambdas/jobs/aws/client-config.ts';
 import { SECOND } from '../lambdas/jobs/time.ts';
 import { messageOf } from '../lambdas/tools/errors.ts';
+import { SCOPE } from '../lambdas/tools/options.ts';
 import { addDeploymentOptions, type Deployment, type DeploymentOptions, findDeployment } from './deployment.ts';
 import type { KeyTable } from './key-table.ts';
-import { printable } from './terminal.ts';
+import { printable, printJson } from './terminal.ts';
 
 const REQUEST_TIMEOUT = 10 * SECOND;
 
@@ -36,7 +38,7 @@ export function keysCommand(): Command {
 
 function addScopes(text: string, earlier: string[] = []): string[] {
   const scopes = text.trim().split(/[\s,]+/);
-  if (scopes.every((scope) => /^[!#-[\]-~]+$/.test(scope))) return [...new Set([...earlier, ...scopes])];
+  if (scopes.every((scope) => SCOPE.test(scope))) return [...new Set([...earlier, ...scopes])];
   throw new InvalidArgumentError('A scope is printable ASCII, with no quotes or backslashes.');
 }
 
@@ -93,8 +95,7 @@ async function withTable<T>(
     import('@aws-sdk/client-dynamodb'),
     import('./key-table.ts'),
   ]);
-  const requestHandler = { requestTimeout: REQUEST_TIMEOUT, throwOnRequestTimeout: true };
-  const client = new DynamoDBClient({ region, profile, requestHandler });
+  const client = new DynamoDBClient({ ...clientConfig(REQUEST_TIMEOUT), region, profile });
   try {
     return await use(keyTable(client, keysTable));
   } catch (error) {
@@ -109,8 +110,4 @@ async function withTable<T>(
 
 function describe({ name, scopes, createdAt }: StoredKey): Record<string, unknown> {
   return { name, scopes, created_at: createdAt };
-}
-
-function printJson(value: unknown): void {
-  console.log(JSON.stringify(value, undefined, 2));
 }

@@ -1,6 +1,7 @@
 /** Reads `package.json` files. */
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { UserError } from '../infra/user-error.ts';
 import { messageOf } from '../lambdas/tools/errors.ts';
 import { isObject } from '../lambdas/tools/json.ts';
@@ -26,6 +27,8 @@ export function packageRoot(folder: string): string | undefined {
   if (existsSync(join(folder, 'package.json'))) return folder;
   return dirname(folder) === folder ? undefined : packageRoot(dirname(folder));
 }
+
+export const OWN_ROOT: string = packageRoot(dirname(fileURLToPath(import.meta.url))) ?? '';
 
 export function isCommonJs(file: string): boolean {
   const root = /\.m[jt]s$/.test(file) ? undefined : packageRoot(dirname(resolve(file)));

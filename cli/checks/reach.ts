@@ -1,9 +1,8 @@
 /** Whether anything answers at the URL, and whether it answers as an MCP server does. */
-import { MCP_PATH } from '../../lambdas/api/http.ts';
+import { isLoopback, MCP_PATH } from '../../lambdas/api/http.ts';
 import { SECOND } from '../../lambdas/jobs/time.ts';
 import { messageOf } from '../../lambdas/tools/errors.ts';
 import { CLIENT_INFO, networkCodeOf, refusalOf } from '../mcp-client.ts';
-import { isLoopback } from '../target.ts';
 import { type Finding, fault, ok, type Subject } from './finding.ts';
 
 const CHECK = 'reach';

@@ -1,7 +1,6 @@
 /** Who may call a deployment. The api does the checking; this only says how, and makes what that needs. */
 import { Token } from 'aws-cdk-lib';
-import { refuseUnknownOptions } from '../../lambdas/tools/options.ts';
-import { checkTexts } from './props.ts';
+import { checkTexts, refuseUnknownOptions } from '../../lambdas/tools/options.ts';
 
 export interface JwtOptions {
   /** The tokens' `iss`, exactly. The issuer's keys are found through its metadata. */

@@ -9,6 +9,7 @@ import { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { Bucket } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
 import type { ApiSettings, AuthMethod } from '../../lambdas/api/access.ts';
+import { MCP_PATH } from '../../lambdas/api/http.ts';
 import { SETTINGS_VARIABLE, type Settings } from '../../lambdas/jobs/settings.ts';
 import { formatDuration } from '../../lambdas/tools/duration.ts';
 import { WORKER_OVERHEAD } from '../../lambdas/worker/supervise.ts';
@@ -63,7 +64,7 @@ export class LongrunServer extends Construct implements IGrantable, IConnectable
     this.worker = functions.worker;
     const { httpApi, gatewayLogs, origin, domainTarget } = createGateway(this, this.api, props, logs);
     this.httpApi = httpApi;
-    const url = `${origin}/mcp`;
+    const url = origin + MCP_PATH;
     this.url = url;
 
     const toolScopes = [...new Set(tools.flatMap((tool) => tool.scopes))];

@@ -7,7 +7,7 @@ import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { IHostedZone } from 'aws-cdk-lib/aws-route53';
 import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
-import { refuseUnknownOptions, wholeNumber } from '../../lambdas/tools/options.ts';
+import { checkTexts, refuseUnknownOptions, wholeNumber } from '../../lambdas/tools/options.ts';
 import type { Auth } from './auth.ts';
 
 export interface LongrunServerProps {
@@ -132,11 +132,6 @@ export function checkProps(props: LongrunServerProps, label: string): void {
 }
 
 export const LONGEST_WORKER_TIMEOUT: Duration = Duration.minutes(15);
-
-export function checkTexts(list: unknown, label: string): void {
-  if (list === undefined || (Array.isArray(list) && list.every((each) => typeof each === 'string' && each))) return;
-  throw new TypeError(`${label} must be a list of strings, none of them empty.`);
-}
 
 function isHostName(name: unknown): boolean {
   return typeof name === 'string' && /^[a-z0-9-]+(\.[a-z0-9-]+)+$/.test(name);

@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { createServer, type RequestListener } from 'node:http';
 import { join } from 'node:path';
 import type { ApiSettings } from '../../lambdas/api/access.ts';
+import { MCP_PATH } from '../../lambdas/api/http.ts';
 import { awsPorts } from '../../lambdas/jobs/aws/ports.ts';
 import { sendWakeUp } from '../../lambdas/jobs/change.ts';
 import { awaitsWorker } from '../../lambdas/jobs/lifecycle.ts';
@@ -138,7 +139,7 @@ async function assemble(
     deploying = deployed.catch(() => {});
     return deployed;
   }
-  return { url: `${origin}/mcp`, description, settings, functions, reload };
+  return { url: origin + MCP_PATH, description, settings, functions, reload };
 }
 
 /** Takes the port first, as that is the likeliest thing to fail. A request that comes early waits for `serve`. */

@@ -2,13 +2,14 @@
 import type { CallToolResult } from '@modelcontextprotocol/server';
 import type { Identity } from '../../lambdas/api/access.ts';
 import { callDirect } from '../../lambdas/api/call-direct.ts';
+import { readFailure } from '../../lambdas/api/failure-text.ts';
 import { SECOND } from '../../lambdas/jobs/time.ts';
 import type { Tool } from '../../lambdas/tools/define-tool.ts';
 import { parseDuration } from '../../lambdas/tools/duration.ts';
 import { describeThrown } from '../../lambdas/tools/errors.ts';
-import { encodeReturned } from '../../lambdas/tools/result.ts';
+import { encodeReturned, textOf } from '../../lambdas/tools/result.ts';
 import type { Engine } from './engine.ts';
-import { contextOf, notCompleted, textOf } from './job-handle.ts';
+import { contextOf, notCompleted } from './job-handle.ts';
 import type { TestJob, TestStatus } from './types.ts';
 
 /** What the last attempt did, which a reply does not say in full. */
@@ -86,7 +87,7 @@ async function completed(reply: CallToolResult, { value }: Attempt): Promise<End
 }
 
 function failed(reply: CallToolResult, { thrown }: Attempt): Ending {
-  const [, code = 'tool_error', message = textOf(reply)] = /^FAILED \((\w+)\): (.*)$/s.exec(textOf(reply)) ?? [];
+  const { code = 'tool_error', message } = readFailure(textOf(reply));
   const retryable = code === 'timeout' || (thrown !== undefined && !describeThrown(thrown, false, 0).permanent);
   return { status: 'failed', message: 'The call has failed.', error: { code, message, retryable } };
 }

@@ -1,6 +1,7 @@
 /** The real worker and sweeper, in this process, on a clock that stands still while a tool does real work. */
 import { performance } from 'node:perf_hooks';
 import { setTimeout as realDelay, setImmediate as realTurn } from 'node:timers/promises';
+import { LEASE_DURATION } from '../../lambdas/jobs/lifecycle.ts';
 import type { Log, Ports } from '../../lambdas/jobs/ports.ts';
 import { systemRandomness } from '../../lambdas/jobs/system.ts';
 import { MINUTE, SECOND } from '../../lambdas/jobs/time.ts';
@@ -54,7 +55,7 @@ export class Engine {
       queue: this.#queue,
       blobs: new MemoryBlobs(),
       log,
-      leaseDuration: 30 * SECOND,
+      leaseDuration: LEASE_DURATION,
     };
   }
 

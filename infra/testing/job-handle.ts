@@ -1,5 +1,3 @@
-/** A test's hold on one job. It goes through the api's own code wherever a caller would. */
-import type { CallToolResult } from '@modelcontextprotocol/server';
 import type { Identity } from '../../lambdas/api/access.ts';
 import { callTool } from '../../lambdas/api/call-tool.ts';
 import { receiveCallback } from '../../lambdas/api/callbacks.ts';
@@ -13,16 +11,13 @@ import { loadText } from '../../lambdas/jobs/payload.ts';
 import { readJob } from '../../lambdas/jobs/read.ts';
 import { isFinished, type Job, openQuestions, type StoredResult } from '../../lambdas/jobs/record.ts';
 import { parseDuration } from '../../lambdas/tools/duration.ts';
+import { textOf } from '../../lambdas/tools/result.ts';
 import { type Engine, ORIGIN } from './engine.ts';
 import type { TestJob, TestStatus } from './types.ts';
 
 /** Its request arrived long ago, so the api holds no call. */
 export function contextOf({ server, ports }: Engine, identity: Identity): CallContext {
   return { server, ports, identity, arrivedAt: 0, waitLimit: server.maxWait };
-}
-
-export function textOf({ content }: CallToolResult): string {
-  return content.flatMap((block) => (block.type === 'text' ? block.text : [])).join('\n');
 }
 
 export function notCompleted({ status, error, message }: TestStatus, stack?: string): Error {

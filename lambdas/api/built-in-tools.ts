@@ -1,6 +1,6 @@
 /** The four tools through which a caller follows its jobs. */
 import type { CallToolResult, Tool as ListedTool } from '@modelcontextprotocol/server';
-import { change } from '../jobs/change.ts';
+import { cancelJob } from '../jobs/change.ts';
 import { deliverAnswer } from '../jobs/deliver.ts';
 import { findJobId } from '../jobs/ids.ts';
 import { holdJob, listJobs } from '../jobs/read.ts';
@@ -69,7 +69,7 @@ export const builtInTools: Record<(typeof BUILT_IN_TOOLS)[number], BuiltInTool> 
       annotations: { destructiveHint: true, idempotentHint: true, openWorldHint: false },
     },
     call: withJob(async (context, found) => {
-      const job = (await change(context.ports, found.id, { type: 'cancel' }, found)) ?? found;
+      const job = await cancelJob(context.ports, found);
       return statusResult(context, job, {
         note: job.status === 'cancelled' ? undefined : 'It was too late to cancel.',
       });

@@ -10,6 +10,7 @@ import type { DirectJob } from '../tools/job.ts';
 import { jobLog } from '../tools/job-log.ts';
 import { encodeReturned, ownReply, type Returned } from '../tools/result.ts';
 import type { CallContext } from './context.ts';
+import { failureText } from './failure-text.ts';
 import { errorResult } from './replies.ts';
 import { fitsLambdaReply } from './results.ts';
 
@@ -75,15 +76,14 @@ export async function callDirect(
       error_code: ended.code,
       error_text: ended.detail ?? ended.message,
     });
-    return errorResult(`FAILED (${ended.code}): ${ended.message}`);
+    return errorResult(failureText(ended.code, ended.message));
   }
   const event = ended.errorText === undefined ? 'completed' : 'failed';
   log('info', `Call ${event}.`, { ...timing, event });
   const reply = ownReply(ended);
   if (fitsLambdaReply(reply)) return reply;
-  return errorResult(
-    "FAILED (limit_exceeded): The result is too large for one reply. A job's result is paged: remove mode: 'direct' from the tool.",
-  );
+  const advice = "A job's result is paged: remove mode: 'direct' from the tool.";
+  return errorResult(failureText('limit_exceeded', `The result is too large for one reply. ${advice}`));
 }
 
 function timedOut(tool: Tool, controller: AbortController): Failure {

@@ -8,6 +8,7 @@ import type { Tool } from '../tools/define-tool.ts';
 import type { PreparedInput } from '../tools/prepare.ts';
 import { takesForms } from './capabilities.ts';
 import { type CallContext, holdUntil, type ToolRequest } from './context.ts';
+import { failureText } from './failure-text.ts';
 import { errorResult, statusResult } from './replies.ts';
 import { fitsPage, readOwnReply } from './results.ts';
 import { createdTask2025 } from './tasks/tasks-2025.ts';
@@ -60,7 +61,10 @@ async function tryToStart(context: CallContext, call: Call): Promise<Started | {
       ? 'It is safe to call again: if the job did start, the same call joins it.'
       : `It is safe to call again, unless check_job_status finds ${id}, which would mean that it did start.`;
     return {
-      problem: `FAILED (unavailable): The job could not be recorded, as the server's storage did not answer. ${advice}`,
+      problem: failureText(
+        'unavailable',
+        `The job could not be recorded, as the server's storage did not answer. ${advice}`,
+      ),
     };
   }
 }

@@ -14,6 +14,7 @@ import { builtInTools, takenSchema } from './built-in-tools.ts';
 import { callDirect } from './call-direct.ts';
 import { callJob, describeCall } from './call-job.ts';
 import { type CallContext, holdUntil, type ToolRequest } from './context.ts';
+import { STORAGE_TOO_SLOW } from './failure-text.ts';
 import { errorResult } from './replies.ts';
 import { declaresTasks, tasksNeeded } from './tasks/tasks-2026.ts';
 
@@ -65,9 +66,7 @@ async function dispatch(
         caller: context.identity.caller.id,
         error: String(error),
       });
-      return errorResult(
-        "The server's storage did not answer in time. No job is lost, and it is safe to make this call again.",
-      );
+      return errorResult(STORAGE_TOO_SLOW);
     });
   }
 

@@ -1,4 +1,4 @@
-/** A program that loads the author's file and prints what the construct and the CLI need to know about it. */
+/** A program that loads the author's file and writes down what the construct and the CLI need to know about it. */
 import { writeFileSync } from 'node:fs';
 import type { Tool as ListedTool } from '@modelcontextprotocol/server';
 import { exportedServer } from '../tools/define-server.ts';
@@ -7,9 +7,7 @@ import { listTools } from './listing.ts';
 
 export interface ServerDescription {
   name: string;
-  version: string;
-  retention: number;
-  tools: Pick<Tool, 'name' | 'mode' | 'timeout' | 'deadline' | 'scopes'>[];
+  tools: Pick<Tool, 'name' | 'mode' | 'timeout' | 'scopes'>[];
   listed: ListedTool[];
 }
 
@@ -19,13 +17,10 @@ try {
   const server = exportedServer(await import('longrun-server-file'));
   const description: ServerDescription = {
     name: server.name,
-    version: server.version,
-    retention: server.retention,
-    tools: [...server.tools.values()].map(({ name, mode, timeout, deadline, scopes }) => ({
+    tools: [...server.tools.values()].map(({ name, mode, timeout, scopes }) => ({
       name,
       mode,
       timeout,
-      deadline,
       scopes,
     })),
     listed: listTools(server),

@@ -17,10 +17,11 @@ import { toJson } from '../tools/result.ts';
 import { type Checked, compileSchema } from '../tools/schema.ts';
 import { takesForms } from './capabilities.ts';
 import type { CallContext, ToolRequest } from './context.ts';
+import { failureText } from './failure-text.ts';
 import { formRequest, readForm } from './forms.ts';
+import { invalidParams, withStorage } from './protocol-errors.ts';
 import { errorResult } from './replies.ts';
 import { openState, sealState } from './request-state.ts';
-import { invalidParams, withStorage } from './tasks/task.ts';
 
 type Responses = Record<string, unknown>;
 export type Preparation = { prepared: unknown; reply?: undefined } | { reply: CallToolResult | InputRequiredResult };
@@ -65,7 +66,7 @@ export async function prepareCall(
 }
 
 function refusal(code: string, message: string): Preparation {
-  return { reply: errorResult(`FAILED (${code}): ${message}\nNothing was started.`) };
+  return { reply: errorResult(failureText(code, `${message}\nNothing was started.`)) };
 }
 
 /** A direct tool's value makes the trip through JSON too, so that changing `mode` changes nothing else. */

@@ -34,7 +34,7 @@ function codec(secret: string, call: unknown): ReturnType<typeof createRequestSt
   return createRequestStateCodec({ key: sha256(canonicalJson([secret, call])), ttlSeconds: LIFETIME / SECOND });
 }
 
-/** Each day has a random secret, kept as a pointer: the table's one kind of write-once item that needs no job. */
+/** Each day has a random secret, kept as a pointer: the table's one kind of item that needs no job. */
 function secretKey(day: number): string {
   return `state-secret/${day}`;
 }

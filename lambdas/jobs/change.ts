@@ -2,7 +2,7 @@
 import { announce } from './announce.ts';
 import { recordFailure } from './history.ts';
 import { randomToken, sha256 } from './ids.ts';
-import { type JobEvent, transition } from './lifecycle.ts';
+import { type JobEvent, LONGEST_DELAY, transition } from './lifecycle.ts';
 import type { Ports } from './ports.ts';
 import type { Job } from './record.ts';
 import { SECOND, sleep } from './time.ts';
@@ -38,6 +38,10 @@ export async function change(ports: Ports, id: string, event: JobEvent, known?: 
   return undefined;
 }
 
+export async function cancelJob(ports: Ports, job: Job): Promise<Job> {
+  return (await change(ports, job.id, { type: 'cancel' }, job)) ?? job;
+}
+
 /** Returns the record that stands afterwards. A refusal may be the SDK's own retry meeting its first try. */
 export async function write({ store }: Ports, job: Job): Promise<Job | undefined> {
   try {
@@ -62,6 +66,6 @@ export async function followUp(ports: Ports, before: Job | undefined, job: Job, 
 }
 
 export function sendWakeUp({ queue, clock }: Pick<Ports, 'queue' | 'clock'>, job: Job): Promise<void> {
-  const delaySeconds = Math.min(Math.max(Math.round((job.runAt - clock.now()) / SECOND), 0), 900);
+  const delaySeconds = Math.min(Math.max(Math.round((job.runAt - clock.now()) / SECOND), 0), LONGEST_DELAY / SECOND);
   return queue.send(job.id, delaySeconds, sha256(job.owner ?? ''));
 }

@@ -15,9 +15,11 @@ import { HOUR, MINUTE, SECOND } from './time.ts';
 /** The stack lets the worker feed its own queue, so the bound on a runaway job is ours to keep. */
 export const MAX_HOPS = 100_000;
 /** SQS delays a message by 15 minutes at most. A later wake-up is sent by the sweeper, once it comes within reach. */
-const LONGEST_DELAY = 15 * MINUTE;
+export const LONGEST_DELAY = 15 * MINUTE;
 const RECHECK = { initialDelay: 15 * SECOND, maxDelay: 4 * MINUTE };
 const ABANDON_RETRY = { attempts: 10, initialDelay: 5 * SECOND, maxDelay: 10 * MINUTE };
+
+export const LEASE_DURATION: number = 30 * SECOND;
 
 /** What a worker has learnt since its last write. */
 export interface Report {

@@ -11,7 +11,7 @@ export interface Randomness {
   bytes(count: number): Uint8Array;
 }
 
-/** Leads from a secret or a hash to a job. */
+/** Leads from a secret or a hash to a job. The api also keeps each day's signing key in one, as its `jobId`. */
 export interface Pointer {
   jobId: string;
   createdAt: number;

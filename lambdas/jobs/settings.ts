@@ -25,8 +25,8 @@ export interface Settings {
   local?: { dynamodb: string; sqs: string; s3?: string; secrets?: string; leaseDuration?: number };
 }
 
-export function readSettings(environment: NodeJS.ProcessEnv = process.env): Settings {
-  const json = environment[SETTINGS_VARIABLE];
+export function readSettings(): Settings {
+  const json = process.env[SETTINGS_VARIABLE];
   if (!json) throw new Error(`${SETTINGS_VARIABLE} is not set. Run this with \`longrun dev\` or LongrunServer.`);
   return JSON.parse(json);
 }

@@ -1,7 +1,7 @@
 import type { ToolAnnotations } from '@modelcontextprotocol/server';
 import { type Duration, formatDuration, parseDuration } from './duration.ts';
 import type { AbandonContext, DirectJob, Job, Stored } from './job.ts';
-import { refuseUnknownOptions, wholeNumber } from './options.ts';
+import { refuseUnknownOptions, SCOPE, wholeNumber } from './options.ts';
 import type { PrepareClient } from './prepare.ts';
 import type { ReturnValue } from './return-value.ts';
 import { type CompiledSchema, compileSchema, type Parsed, type Schema } from './schema.ts';
@@ -144,7 +144,7 @@ function checkBasics(options: AnyOptions, label: string): void {
     if (options[hook] !== undefined && typeof options[hook] !== 'function') refuse(`${hook} must be a function.`);
   }
   if (typeof requireTask !== 'boolean') refuse('requireTask must be true or false.');
-  if (!Array.isArray(scopes) || !scopes.every((scope) => typeof scope === 'string' && /^[!#-[\]-~]+$/.test(scope))) {
+  if (!Array.isArray(scopes) || !scopes.every((scope) => typeof scope === 'string' && SCOPE.test(scope))) {
     refuse('scopes must be a list of OAuth scopes, with no spaces or quotes.');
   }
   const misplaced = mode === 'direct' && JOB_ONLY.find((option) => options[option] !== undefined);

@@ -3,7 +3,7 @@ import { type Duration, parseDuration } from './duration.ts';
 
 // A brand and not `instanceof`, as a tool's dependencies may hold another copy of these classes.
 const KIND: unique symbol = Symbol.for('mcp-longrun.error');
-const MAX_MESSAGE = 2000;
+export const MAX_MESSAGE = 2000;
 const MAX_DETAIL = 8000;
 /** A retry at a time already past, as from `Retry-After: 0`, is free and would otherwise spin. */
 const OVERDUE_RETRY_DELAY = 1000;

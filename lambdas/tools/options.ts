@@ -14,3 +14,11 @@ export function wholeNumber(value: unknown, label: string, min: number, max: num
   if (typeof value === 'number' && Number.isInteger(value) && value >= min && value <= max) return value;
   throw new RangeError(`${label} must be a whole number from ${min} to ${max}, but it is ${inspect(value)}.`);
 }
+
+export function checkTexts(list: unknown, label: string): void {
+  if (list === undefined || (Array.isArray(list) && list.every((each) => typeof each === 'string' && each))) return;
+  throw new TypeError(`${label} must be a list of strings, none of them empty.`);
+}
+
+/** An OAuth scope: printable ASCII, with no space, quote or backslash. */
+export const SCOPE: RegExp = /^[!#-[\]-~]+$/;

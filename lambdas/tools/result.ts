@@ -6,6 +6,7 @@ import type { CompiledSchema } from './schema.ts';
 
 const BRAND: unique symbol = Symbol.for('mcp-longrun.result');
 const MAX_RESULT_MIB = 32;
+/** Checked by hand, as the SDK's schemas would add the SDK and its cold start to every runner. */
 const BLOCK_STRINGS: Record<string, string[]> = {
   text: ['text'],
   image: ['data', 'mimeType'],
@@ -67,7 +68,7 @@ export async function encodeReturned(value: unknown, output?: CompiledSchema): P
     const fields: ToolResultFields | undefined = Object(value)[BRAND];
     const returned = fields ? await encodeReply(fields, output) : encodeValue(await conform(value, output));
     // Beside structured content, the text is in neither the body nor the blocks, yet is stored.
-    const spareText = fields && returned.kind === 'json' ? textOf(fields.content) : '';
+    const spareText = fields && returned.kind === 'json' ? textOf(fields) : '';
     const bytes = Buffer.byteLength(returned.body) + Buffer.byteLength((returned.blocks ?? '') + spareText);
     if (bytes <= MAX_RESULT_MIB * 2 ** 20) return returned;
     const message = `The result is ${bytes} bytes, over the limit of ${MAX_RESULT_MIB} MiB. Store it with job.file().`;
@@ -97,7 +98,7 @@ async function encodeReply(fields: ToolResultFields, output?: CompiledSchema): P
   if (structuredContent !== undefined && !isObject(structuredContent)) {
     throw new Error('`structuredContent` must be an object.');
   }
-  const text = textOf(content);
+  const text = textOf({ content });
   const blocks = content.filter((block) => block.type !== 'text');
   return {
     ...encodeValue(structuredContent ?? text),
@@ -107,7 +108,7 @@ async function encodeReply(fields: ToolResultFields, output?: CompiledSchema): P
   };
 }
 
-function textOf(content: ContentBlock[]): string {
+export function textOf({ content }: Pick<CallToolResult, 'content'>): string {
   return content.flatMap((block) => (block.type === 'text' ? block.text : [])).join('\n');
 }
 

@@ -7,7 +7,7 @@ import { KIB, loadText, storeText } from '../jobs/payload.ts';
 import type { Blobs, Ports } from '../jobs/ports.ts';
 import type { Payload, StoredFile, StoredResult } from '../jobs/record.ts';
 import { SECOND } from '../jobs/time.ts';
-import { clip, type Failure } from '../tools/errors.ts';
+import { clip, type Failure, MAX_MESSAGE } from '../tools/errors.ts';
 import type { Returned } from '../tools/result.ts';
 import { HeldJob, persist } from './lease.ts';
 import type { RunOrder } from './protocol.ts';
@@ -121,6 +121,6 @@ async function resultEvent(ports: Ports, held: HeldJob, returned: Returned, file
     files: files.length > 0 ? files : undefined,
   };
   if (returned.errorText === undefined) return { type: 'complete', result };
-  const error = { code: 'tool_error', message: clip(returned.errorText, 2000), retryable: false };
+  const error = { code: 'tool_error', message: clip(returned.errorText, MAX_MESSAGE), retryable: false };
   return { type: 'fail', error, retry: 'never', result };
 }

@@ -1,14 +1,9 @@
 /** Which web pages may call, and what their browsers must be told. */
 import type { ApiSettings } from '../access.ts';
-import { errorReply, type HttpReply, type HttpRequest } from '../http.ts';
+import { errorReply, type HttpReply, type HttpRequest, isLoopback, MCP_PATH } from '../http.ts';
 
-const LOOPBACK = ['localhost', '127.0.0.1', '[::1]'];
 const EXPOSED_HEADERS = 'WWW-Authenticate, Retry-After, Mcp-Protocol-Version, Mcp-Session-Id';
 const PREFLIGHT_SECONDS = 7200;
-
-export function isLoopback(url: string): boolean {
-  return URL.canParse(url) && LOOPBACK.includes(new URL(url).hostname);
-}
 
 function isLocal({ auth }: ApiSettings): boolean {
   return auth.some(({ type }) => type === 'local');
@@ -21,7 +16,7 @@ function allows(settings: ApiSettings, origin: string): boolean {
 export function refuseForeign(settings: ApiSettings, { headers }: HttpRequest): HttpReply | undefined {
   // With no credential to steal, a web page could otherwise reach the local server through DNS rebinding.
   if (isLocal(settings) && !isLoopback(`http://${headers.host}`)) {
-    return errorReply(403, `This server answers only on loopback. Connect to ${settings.origin}/mcp.`);
+    return errorReply(403, `This server answers only on loopback. Connect to ${settings.origin}${MCP_PATH}.`);
   }
   if (headers.origin === undefined || allows(settings, headers.origin)) return undefined;
   const advice = isLocal(settings) ? 'from a page on localhost' : 'have the origin added to allowedOrigins';

@@ -1,10 +1,10 @@
 /** A job seen as a task: what the two generations of MCP Tasks have in common. */
 import { type CallToolResult, ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server';
-import { change } from '../../jobs/change.ts';
 import { findJobId } from '../../jobs/ids.ts';
 import type { Job } from '../../jobs/record.ts';
 import { SECOND } from '../../jobs/time.ts';
 import { type CallContext, readOwnJob } from '../context.ts';
+import { invalidParams, withStorage } from '../protocol-errors.ts';
 import { statusResult } from '../replies.ts';
 import { readOwnReply } from '../results.ts';
 import { summarize } from '../status.ts';
@@ -66,10 +66,6 @@ export async function taskResult(context: CallContext, job: Job): Promise<CallTo
   return (job.result && (await readOwnReply(context, job, job.result))) ?? statusResult(context, job);
 }
 
-export async function cancelTask(context: CallContext, job: Job): Promise<Job> {
-  return (await change(context.ports, job.id, { type: 'cancel' }, job)) ?? job;
-}
-
 export function withTask<T>(context: CallContext, taskId: unknown, act: (job: Job) => Promise<T>): Promise<T> {
   return withStorage(context, async () => {
     if (typeof taskId !== 'string') throw invalidParams('`taskId` must be a string.');
@@ -77,23 +73,4 @@ export function withTask<T>(context: CallContext, taskId: unknown, act: (job: Jo
     if (!job) throw invalidParams('No task of yours has that id. It may be mistyped, or the task may have expired.');
     return act(job);
   });
-}
-
-/** AWS's own words name tables and accounts, so they go to the log and not to the caller. */
-export async function withStorage<T>({ ports, identity }: CallContext, work: () => Promise<T>): Promise<T> {
-  try {
-    return await work();
-  } catch (error) {
-    if (error instanceof ProtocolError) throw error;
-    ports.log('error', 'A request could not use storage.', { caller: identity.caller.id, error: String(error) });
-    throw new ProtocolError(
-      ProtocolErrorCode.InternalError,
-      "The server's storage did not answer in time. No task is lost, and it is safe to send this request again.",
-      { code: 'unavailable', retryable: true },
-    );
-  }
-}
-
-export function invalidParams(message: string): ProtocolError {
-  return new ProtocolError(ProtocolErrorCode.InvalidParams, message);
 }

@@ -1,11 +1,13 @@
 /** The tasks of 2025-11-25, which the client asks for call by call. */
 import { type CallToolResult, type McpServer, RELATED_TASK_META_KEY } from '@modelcontextprotocol/server';
+import { cancelJob } from '../../jobs/change.ts';
 import { holdJob, listJobs } from '../../jobs/read.ts';
 import { isFinished, type Job } from '../../jobs/record.ts';
 import { isListPosition } from '../../jobs/table.ts';
 import { type CallContext, holdUntil, mayRead } from '../context.ts';
+import { invalidParams, withStorage } from '../protocol-errors.ts';
 import { addMethods } from './methods.ts';
-import { cancelTask, describeTask, invalidParams, protocolFailure, taskResult, withStorage, withTask } from './task.ts';
+import { describeTask, protocolFailure, taskResult, withTask } from './task.ts';
 
 export function serveTasks2025(mcp: McpServer, context: CallContext): void {
   const { ports, identity } = context;
@@ -31,7 +33,7 @@ export function serveTasks2025(mcp: McpServer, context: CallContext): void {
 
     'tasks/cancel': ({ taskId }) =>
       withTask(context, taskId, async (found) => {
-        const job = await cancelTask(context, found);
+        const job = await cancelJob(context.ports, found);
         if (!isFinished(found) && job.status === 'cancelled') return describe(job);
         throw invalidParams(`The task cannot be cancelled, as it has already ended: its status is ${job.status}.`);
       }),

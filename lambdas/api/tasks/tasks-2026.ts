@@ -6,14 +6,16 @@ import {
   MissingRequiredClientCapabilityError,
   type Result,
 } from '@modelcontextprotocol/server';
+import { cancelJob } from '../../jobs/change.ts';
 import { deliverAnswer } from '../../jobs/deliver.ts';
 import { type Job, openQuestions } from '../../jobs/record.ts';
 import { isObject } from '../../tools/json.ts';
 import { declaredCapabilities, takesForms } from '../capabilities.ts';
 import type { CallContext } from '../context.ts';
 import { formRequest, questionSchema, readForm } from '../forms.ts';
+import { invalidParams } from '../protocol-errors.ts';
 import { addMethods, type Methods } from './methods.ts';
-import { cancelTask, describeTask, invalidParams, protocolFailure, taskResult, withTask } from './task.ts';
+import { describeTask, protocolFailure, taskResult, withTask } from './task.ts';
 
 const EXTENSION = 'io.modelcontextprotocol/tasks';
 
@@ -41,7 +43,7 @@ export function serveTasks2026(mcp: McpServer, context: CallContext): void {
   addMethods(mcp, {
     'tasks/get': method((job, request) => detailedTask(context, job, declaredCapabilities(request.envelope))),
     'tasks/update': method((job, request) => answerQuestions(context, job, request).then(() => ({}))),
-    'tasks/cancel': method((job) => cancelTask(context, job).then(() => ({}))),
+    'tasks/cancel': method((job) => cancelJob(context.ports, job).then(() => ({}))),
   });
 }
 

@@ -2,6 +2,7 @@
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { SQSClient } from '@aws-sdk/client-sqs';
 import { folderBlobs } from '../folder-blobs.ts';
+import { LEASE_DURATION } from '../lifecycle.ts';
 import { jsonLog } from '../log.ts';
 import type { Blobs, Ports } from '../ports.ts';
 import type { Settings } from '../settings.ts';
@@ -11,7 +12,6 @@ import { type ClientConfig, clientConfig } from './client-config.ts';
 import { dynamoStore } from './dynamo-store.ts';
 import { sqsQueue } from './sqs-queue.ts';
 
-const LEASE_DURATION = 30 * SECOND;
 const STALE_AFTER = MINUTE;
 const BLOB_TIMEOUT = 20 * SECOND;
 
