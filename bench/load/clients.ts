@@ -9,6 +9,8 @@ import { callTool, connect, startWait } from '../support/client.ts';
 export interface Plan {
   url: string;
   clients: number;
+  /** The clients join evenly over this time, and then all go on for `duration`. */
+  rampUp: number;
   duration: number;
 }
 
@@ -20,11 +22,10 @@ export interface Tally {
   errors: string[];
 }
 
-const JOIN_EVERY = 50;
 const TIME_TO_FINISH = 120_000;
 
-const { url, clients, duration }: Plan = JSON.parse(process.argv[2] ?? '');
-const until = Date.now() + duration;
+const { url, clients, rampUp, duration }: Plan = JSON.parse(process.argv[2] ?? '');
+const until = Date.now() + rampUp + duration;
 const tally: Tally = { started: 0, completed: 0, times: [], errors: [] };
 
 async function record(call: () => Promise<Status>): Promise<Status | undefined> {
@@ -35,7 +36,7 @@ async function record(call: () => Promise<Status>): Promise<Status | undefined> 
 }
 
 async function agent(index: number): Promise<void> {
-  await delay(index * JOIN_EVERY);
+  await delay((index * rampUp) / clients);
   const client = await connect(url);
   while (Date.now() < until) {
     let status = await record(() => startWait(client, Math.random() * 1000));

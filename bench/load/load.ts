@@ -7,6 +7,8 @@ import type { Plan, Tally } from './clients.ts';
 
 const CLIENTS = 200;
 const MINUTES = 5;
+/** Its calls count too. In 10 s, 200 new clients and 16 new runners would starve a cold api of two cores. */
+const RAMP_MINUTES = 1;
 const WAIT_LIMIT = 4000;
 const SAMPLES_A_MINUTE = 6;
 /** From the third minute to the last. Collecting garbage alone moves a process by a few percent. */
@@ -21,6 +23,7 @@ export async function load(rig: Rig): Promise<void> {
   const { started, completed, times, errors } = await runClients({
     url,
     clients: CLIENTS,
+    rampUp: RAMP_MINUTES * 60_000,
     duration: MINUTES * 60_000,
   }).finally(() => clearInterval(sampler));
 
@@ -46,7 +49,7 @@ function runClients(plan: Plan): Promise<Tally> {
 
 function byMinute(samples: number[]): number[] {
   return Array.from({ length: MINUTES }, (_, minute) =>
-    median(samples.slice(minute * SAMPLES_A_MINUTE, (minute + 1) * SAMPLES_A_MINUTE)),
+    median(samples.slice((RAMP_MINUTES + minute) * SAMPLES_A_MINUTE).slice(0, SAMPLES_A_MINUTE)),
   );
 }
 
