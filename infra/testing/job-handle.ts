@@ -1,3 +1,4 @@
+/** A test's hold on one job. It goes through the api's own code wherever a caller would. */
 import type { Identity } from '../../lambdas/api/access.ts';
 import { callTool } from '../../lambdas/api/call-tool.ts';
 import { receiveCallback } from '../../lambdas/api/callbacks.ts';
