@@ -29,11 +29,6 @@ const BANNER = [
   'const __filename = import.meta.filename, __dirname = import.meta.dirname;',
 ].join('');
 
-/** To `import` one of these runs all of its lazy getters, which from Node 22 on loads the whole of `fetch`. `require` does not. */
-const REQUIRED_BUILT_INS = Object.fromEntries(
-  ['http', 'process'].map((name) => [`node:${name}`, `data:text/javascript,module.exports=require("${name}")`]),
-);
-
 /** Our own files are TypeScript in the repository, and JavaScript in the installed package. */
 function ownFile(path: string): string {
   return fileURLToPath(new URL(`../lambdas/${path}${extname(import.meta.url)}`, import.meta.url));
@@ -72,7 +67,6 @@ function plan({ entry, outDir, external = [] }: BundleOptions): Plan {
     logLevel: 'silent',
     external: leftOut,
     alias: {
-      ...REQUIRED_BUILT_INS,
       'longrun-server-file': resolve(entry),
       'mcp-longrun': ownFile('index'),
       'mcp-longrun/wrap': ownFile('wrap/index'),
