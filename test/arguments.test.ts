@@ -129,6 +129,11 @@ describe('plain JSON Schema', () => {
     ],
     [object({ a: { $ref: '#' }, n: number }, { $id: 'urn:example:a' }), { a: { n: '1' } }, { a: { n: 1 } }],
     [object({ a: { example: { id: '1' } }, b: { example: { id: '1', required: true } } }), { a: 1 }, { a: 1 }],
+    [
+      object({ a: { $ref: 'N' } }, { default: { id: 'N' }, $defs: { n: { $id: 'N', ...number } } }),
+      { a: '1' },
+      { a: 1 },
+    ],
     [object({ a: { const: { pattern: '\\-' } } }), { a: { pattern: '\\-' } }, { a: { pattern: '\\-' } }],
     [object({ constructor: number, toString: number }), {}, {}],
   ])('is followed (%#)', async (schema, sent, meant) => {
@@ -250,6 +255,7 @@ describe('for random schemas', () => {
 test.each([
   ['^\\d{3}\\-\\d{4}$', '555-1234', '555 1234'],
   ['^[\\w-.]+$', 'a-b.c', 'a,b'],
+  ['^[.-\\w]+$', 'a-b.c', 'a/b'],
   ['^[a\\-z]\\_\\\\\\.$', '-_\\.', 'b_\\.'],
   ['^\\$\\{[a-z]{1,2}}$', `\${a}`, '$a'],
   ['^\\[\\p{L}]$', '[é]', '[1]'],

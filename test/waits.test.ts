@@ -282,7 +282,7 @@ describe('ask', () => {
 
   test.each([
     ['refuses', z.string().refine((text) => text !== 'bad', 'Not that.')],
-    ['has a pattern, which the api cannot read, that refuses', z.string().regex(/^g[.-\w]+$/, 'Not that.')],
+    ['has a pattern, which the api cannot read, that refuses', z.string().regex(/^(?=g)+\w+$/, 'Not that.')],
     ['throws at', z.string().transform((text) => (text === 'bad' ? assert.fail('Not that.') : text))],
   ])('asks again, saying why, when its own code %s an answer', async (_how, schema) => {
     const job = await start(asking(schema));

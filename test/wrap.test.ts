@@ -339,6 +339,11 @@ describe('wrapTools', () => {
       await expect(runTask(status(404))).rejects.toThrow('lost the session');
     });
 
+    test('gives up on a result that never comes, and says why', async () => {
+      const refusals = Array(10).fill(status(500));
+      await expect(runTask((_, reply) => reply(task('completed')), ...refusals)).rejects.toThrow('(HTTP 500)');
+    });
+
     test('says why it failed, if there is no result to say so', async () => {
       const failed = (_, reply) => reply(task('failed', 'The quota is used up.'));
       await expect(runTask(failed, (to, _, { id }) => rpc(to, { id, error }))).rejects.toThrow('The quota is used up.');
@@ -360,6 +365,9 @@ describe('wrapTools', () => {
       [{ ...text, format: 'uri' }, 'https://example.com/München'],
       [{ oneOf: dates }, '2026-01-01'],
       [{ not: dates[0] }, 'soon'],
+      [{ oneOf: [{ maximum: 0 }, { minimum: 0, exclusiveMinimum: true }] }, 0],
+      [{ allOf: [{ if: object({ k: dates[0] }) }], unevaluatedProperties: false }, { k: '2026-01-01' }],
+      [{ $ref: 'http://json-schema.org/draft-07/schema#' }, { type: 'string' }],
       [{ ...text, pattern: '(?i)^abc$' }, 'ABC'],
       [{ patternProperties: { '\\Ax': text }, additionalProperties: false }, { x: 'a' }],
       [object({ b: { type: 'number', minimum: 0, exclusiveMinimum: true } }, { required: true }), { b: 0.5 }],
@@ -376,6 +384,7 @@ describe('wrapTools', () => {
       const { input } = wrapped(object({ a: { type: 'number', nullable: true } }, { additionalProperties: false }));
       expect((await accept(input, { a: '1', stray: 1 })).value.raw).toEqual({ a: 1 });
       expect((await accept(input, { a: 'x' })).problem).toContain('a: expected "number"');
+      expect((await accept(wrapped(object({ dry_run: {} })).input, { dryRun: true })).problem).toContain('"dry_run"');
       expect((await accept(wrapped(object({})).input, { query: 'x' })).value.raw).toEqual({ query: 'x' });
     });
   });

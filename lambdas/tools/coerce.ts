@@ -5,7 +5,7 @@
 import { clip } from './errors.ts';
 import { isObject } from './json.ts';
 import type { CompiledSchema } from './schema.ts';
-import { admits, fieldNames, requiredKeys, requires, type Shape, Shapes } from './shapes.ts';
+import { admits, fieldNames, requiredKeys, requires, type Shape, Shapes, UNLISTED } from './shapes.ts';
 
 export const MAX_DEPTH = 64;
 
@@ -49,7 +49,7 @@ function coerceObject(shapes: Shapes, fitting: Shape[], value: Record<string, un
   let changed = false;
   for (const [key, sent] of Object.entries(value)) {
     const uses = forms.map((form) => shapes.member(form, key, isRoot)).filter((use) => use !== undefined);
-    if (uses.length === 0 && sent !== null) refuseMisspelt(forms, value, key, path);
+    if (sent !== null && uses.every((use) => use === UNLISTED)) refuseMisspelt(forms, value, key, path);
     const memberForms = union(uses);
     if (uses.length === 0 || forms.some((form) => isLeftOut(form, key, memberForms, sent))) {
       changed = true;

@@ -11,8 +11,8 @@ export function readPattern(pattern: unknown): string | undefined {
     .replace(/\\[pu]\{[^}]*\}|\\.|\[(?:\\.|[^\]\\])*\]|\{(?:\d+,?\d*|,\d+)\}|([{}\]])/gis, (written, bare?: string) =>
       bare ? `\\${bare}` : written,
     )
-    .replace(/(\\[dsw])-|\\(.)/gis, (written, set?: string, escaped = '') => {
-      if (set) return `${set}\\x2d`;
+    .replace(/(\\[dsw]|(?=-\\[dsw]))-|\\(.)/gis, (written, set?: string, escaped = '') => {
+      if (set !== undefined) return `${set}\\x2d`;
       return /[ -/:-@[-`{-~]/.test(escaped) ? `\\x${escaped.charCodeAt(0).toString(16)}` : written;
     });
   return compiles(mended) ? mended : undefined;

@@ -12,8 +12,8 @@ export function references(root: JsonSchema): (node: JsonSchema) => unknown {
   function visit(node: unknown, outer: string): void {
     if (typeof node !== 'object' || node === null) return;
     const { $id, id, $anchor } = node as JsonSchema;
-    const name = absolute($id ?? id, outer);
-    const base = name && !name.includes('#') && ($id || node === root) ? name : outer;
+    const name = absolute($id ?? (node === root ? id : undefined), outer);
+    const base = name && !name.includes('#') ? name : outer;
     for (const each of [name, $anchor ? absolute(`#${$anchor}`, base) : '']) {
       if (each && !named.has(each)) named.set(each, node);
     }

@@ -7,6 +7,7 @@ import { references } from './references.ts';
 export type Loosen = (rules: JsonSchema, written: JsonSchema) => JsonSchema;
 
 const DIALECTS = /^https?:\/\/json-schema\.org\/draft(\/2020-12|\/2019-09|-0[67])\/schema#?$/;
+const SYNTAX = 'that JavaScript takes with the u flag';
 const TYPES = ['object', 'array', 'string', 'number', 'integer', 'boolean', 'null'];
 const SCHEMA_LISTS = ['allOf', 'anyOf', 'oneOf', 'prefixItems'];
 const SCHEMA_MAPS = ['properties', 'patternProperties', 'dependentSchemas', 'dependencies'];
@@ -26,9 +27,11 @@ export function rulesOf(root: JsonSchema, loosen?: Loosen): JsonSchema {
   const referred = new Map<unknown, [index: number, place: string]>();
   let follow: ((node: JsonSchema) => unknown) | undefined;
 
-  function refer(node: JsonSchema, place: string): string {
+  function refer(node: JsonSchema, place: string): string | undefined {
     follow ??= references(root);
     const target = follow(node);
+    // Such as one to the meta-schema, for an argument that is a schema itself.
+    if (!isSchema(target) && loosen && /^https?:/.test(String(node.$ref))) return undefined;
     if (!isSchema(target)) throw new Error(`${place} is ${JSON.stringify(node.$ref)}, which is not in the schema.`);
     if (!referred.has(target)) referred.set(target, [referred.size, String(node.$ref)]);
     return `#/$defs/${referred.get(target)?.[0]}`;
@@ -81,11 +84,9 @@ function expectation(keyword: string, value: unknown): string | false {
   if (keyword === 'required') return !Array.isArray(value) && "a list of an object's required fields";
   if (keyword === 'enum' || SCHEMA_LISTS.includes(keyword)) return !Array.isArray(value) && 'a list';
   if (NUMBERS.test(keyword)) return typeof value !== 'number' && 'a number';
-  if (keyword === 'pattern') return readPattern(value) === undefined && "a regular expression in JavaScript's syntax";
+  if (keyword === 'pattern') return readPattern(value) === undefined && `a regular expression ${SYNTAX}`;
   if (ONE_SCHEMA.test(keyword)) return !isSchema(value) && !(keyword === 'items' && Array.isArray(value)) && 'a schema';
   if (SCHEMA_MAPS.includes(keyword) && !isObject(value)) return 'an object';
   const patterns = keyword === 'patternProperties' ? Object.keys(Object(value)) : [];
-  return (
-    patterns.some((key) => readPattern(key) === undefined) && "keyed by regular expressions in JavaScript's syntax"
-  );
+  return patterns.some((key) => readPattern(key) === undefined) && `keyed by regular expressions ${SYNTAX}`;
 }

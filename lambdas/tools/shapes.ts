@@ -16,6 +16,9 @@ const NOT_FOLLOWED = ['if', 'not', 'dependentSchemas', 'dependentRequired', 'dep
 /** Unions within intersections multiply. */
 const MAX_SHAPES = 512;
 
+/** The forms of a stray key that is passed on all the same. */
+export const UNLISTED: Shape[] = [OPEN];
+
 export class Shapes {
   readonly #root: JsonSchema;
   readonly #keepsUnlisted: boolean;
@@ -58,9 +61,10 @@ export class Shapes {
     const others = shape.flatMap((part) => part.additionalProperties || part.unevaluatedProperties || []);
     const schemas = named.length > 0 ? named : others;
     if (schemas.length > 0) return intersect(schemas.map((schema) => this.of(schema)));
-    const isClosed = shape.some((part) => part.additionalProperties === false);
-    const dropsUnlisted = isClosed || (!this.#keepsUnlisted && listsItsFields(shape, isRoot));
-    return dropsUnlisted && !requires(shape, key) ? undefined : [OPEN];
+    if (requires(shape, key)) return [OPEN];
+    if (shape.some((part) => part.additionalProperties === false)) return undefined;
+    if (!listsItsFields(shape, isRoot)) return [OPEN];
+    return this.#keepsUnlisted ? UNLISTED : undefined;
   }
 
   item(shape: Shape, index: number): Shape[] {

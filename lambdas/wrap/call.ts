@@ -19,6 +19,8 @@ import type { Upstream } from './upstream.ts';
 type Call = { name: string; arguments: Record<string, unknown> };
 
 const POLL_INTERVAL = { least: 100, usual: 1000, most: 10_000 };
+/** Once a task has ended, an error that keeps coming back is its answer. */
+const RESULT_TRIES = 10;
 const CANCEL_TIMEOUT = 2000;
 
 export async function callUpstream(
@@ -76,11 +78,11 @@ async function callAsTask(
 
   /** The task goes on while its server cannot be asked about it. */
   async function persist<T>(ask: () => Promise<T>): Promise<T> {
-    for (;;) {
+    for (let tries = 1; ; tries++) {
       try {
         return await ask();
       } catch (error) {
-        if (hasFailed() || !mayPass(error)) throw error;
+        if (hasFailed() || !mayPass(error) || (task.status === 'completed' && tries === RESULT_TRIES)) throw error;
         await pause();
       }
     }
