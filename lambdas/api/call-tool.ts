@@ -9,8 +9,8 @@ import { SECOND } from '../jobs/time.ts';
 import { accept } from '../tools/arguments.ts';
 import type { Tool } from '../tools/define-tool.ts';
 import { clip } from '../tools/errors.ts';
-import { compileSchema } from '../tools/schema.ts';
-import { builtInTools, takenSchema } from './built-in-tools.ts';
+import { type CompiledSchema, compileSchema } from '../tools/schema.ts';
+import { type BuiltInTool, builtInTools, takenSchema } from './built-in-tools.ts';
 import { callDirect } from './call-direct.ts';
 import { callJob, describeCall } from './call-job.ts';
 import { type CallContext, holdUntil, type ToolRequest } from './context.ts';
@@ -18,11 +18,8 @@ import { STORAGE_TOO_SLOW } from './failure-text.ts';
 import { errorResult } from './replies.ts';
 import { declaresTasks, tasksNeeded } from './tasks/tasks-2026.ts';
 
-const builtIns = new Map(
-  Object.entries(builtInTools).map(([name, tool]) => [
-    name,
-    { call: tool.call, input: compileSchema(takenSchema(tool), 'input', name) },
-  ]),
+const builtIns = new Map<string, BuiltInTool & { input?: CompiledSchema }>(
+  Object.entries(builtInTools).map(([name, tool]) => [name, { ...tool }]),
 );
 
 /** With no `request`, it is a plain call from a client that declares nothing, which is never asked for input. */
@@ -58,6 +55,8 @@ async function dispatch(
   const builtIn = builtIns.get(name);
   if (builtIn) {
     checkTaskSupport({ name, mode: 'direct', requireTask: false }, request);
+    // Compiled on first use, to keep it out of the cold start.
+    builtIn.input ??= compileSchema(takenSchema(builtIn), 'input', name);
     const accepted = await accept(builtIn.input, args);
     if (accepted.problem !== undefined) return invalidArguments(name, accepted.problem);
     return builtIn.call(context, accepted.value.parsed as never).catch((error: unknown) => {
