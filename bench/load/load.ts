@@ -11,7 +11,7 @@ const MINUTES = 5;
 const RAMP_MINUTES = 1;
 const WAIT_LIMIT = 4000;
 const SAMPLES_A_MINUTE = 6;
-/** From the third minute to the last. Collecting garbage alone moves a process by a few percent. */
+/** Of the last minute over the highest of the first three, as collecting garbage makes memory dip and recover. */
 const MOST_GROWTH = 0.05;
 
 export async function load(rig: Rig): Promise<void> {
@@ -54,7 +54,7 @@ function byMinute(samples: number[]): number[] {
 }
 
 function isLevel(minutes: number[]): boolean {
-  return Number(minutes.at(-1)) <= Number(minutes[2]) * (1 + MOST_GROWTH);
+  return Number(minutes.at(-1)) <= Math.max(...minutes.slice(0, 3)) * (1 + MOST_GROWTH);
 }
 
 function describeMemory(minutes: number[]): string {

@@ -6,7 +6,7 @@ import type { ApiSettings } from '../../lambdas/api/access.ts';
 import { interleave, report, timed } from '../support/report.ts';
 import { invokeTool, type Rig, wakeUpEvent } from '../support/rig.ts';
 
-const ROUNDS = { rounds: 25, warmUp: 2 };
+const ROUNDS = { rounds: 80, warmUp: 2 };
 
 export async function coldStarts(rig: Rig): Promise<void> {
   const { settings } = await rig.standIns();

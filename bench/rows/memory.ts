@@ -3,7 +3,8 @@ import { residentMb, sizedFor } from '../support/memory.ts';
 import { report } from '../support/report.ts';
 import { invokeTool, type Rig, wakeUpEvent } from '../support/rig.ts';
 
-const JOBS = 6000;
+/** The worker's memory rises for some 6,000 jobs before it settles. */
+const JOBS = 12_000;
 
 export async function memory(rig: Rig): Promise<void> {
   const { settings } = await rig.standIns();
