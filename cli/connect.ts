@@ -1,8 +1,7 @@
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { UserError } from '../infra/user-error.ts';
-import { isLoopback } from '../lambdas/api/http.ts';
 import { AUTH_KINDS, CLIENTS, type ClientSetup, type Connection } from './client-setups.ts';
-import { addTargetOptions, findTarget, type TargetOptions, urlOption } from './target.ts';
+import { addTargetOptions, findTarget, isLoopback, type TargetOptions, urlOption } from './target.ts';
 import { printable, printJson } from './terminal.ts';
 
 interface Options extends TargetOptions {

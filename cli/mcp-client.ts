@@ -1,10 +1,9 @@
 /** The official client, with failures put into words that name a cause. */
 import { Client, type ClientOptions, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { UserError } from '../infra/user-error.ts';
-import { isLoopback } from '../lambdas/api/http.ts';
 import { SECOND } from '../lambdas/jobs/time.ts';
 import { clip, messageOf } from '../lambdas/tools/errors.ts';
-import { TOKEN_VARIABLE } from './target.ts';
+import { isLoopback, TOKEN_VARIABLE } from './target.ts';
 import { VERSION } from './version.ts';
 
 export const CLIENT_INFO = { name: 'longrun-cli', version: VERSION };

@@ -47,6 +47,10 @@ export function parseUrl(text: string): string {
   throw new InvalidArgumentError('A URL starts with https:// or http://, and holds no user name or password.');
 }
 
+export function isLoopback(url: string): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
+}
+
 export async function findTarget(options: TargetOptions): Promise<Target> {
   if (options.deployed || options.server !== undefined || options.outputsFile !== undefined) {
     const deployment = findDeployment(options);

@@ -17,6 +17,14 @@ const ERAS = [
   ['2026', { elicitation: {}, sampling: {}, roots: {} }],
 ];
 
+test.each([
+  [{ host: 'localhost:3000', origin: 'http://[::1]:5173' }, 200],
+  [{ host: '127.0.0.2:3000' }, 403],
+  [{ origin: 'http://127.0.0.2:5173' }, 403],
+])('the local server answers %j with %i', async (headers, status) => {
+  expect((await virtualApi(server).send('tools/list', {}, { headers })).status).toBe(status);
+});
+
 describe('the input-required round trip', () => {
   const interview = (api, params = {}) =>
     api.send('tools/call', { name: 'interview', ...params }, { capabilities: FORMS });

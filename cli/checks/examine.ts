@@ -1,8 +1,6 @@
 /** The checks of `longrun doctor`, in the order in which a client would meet the faults. */
-
-import { isLoopback } from '../../lambdas/api/http.ts';
 import { authorization, refusalOf } from '../mcp-client.ts';
-import { TOKEN_VARIABLE } from '../target.ts';
+import { isLoopback, TOKEN_VARIABLE } from '../target.ts';
 import { type Finding, fault, ok, type Subject, skipped, warning } from './finding.ts';
 import { checkProtocol } from './protocol.ts';
 import { checkReach, initialize, whyNoReply } from './reach.ts';

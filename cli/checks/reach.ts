@@ -1,8 +1,9 @@
 /** Whether anything answers at the URL, and whether it answers as an MCP server does. */
-import { isLoopback, MCP_PATH } from '../../lambdas/api/http.ts';
+import { MCP_PATH } from '../../lambdas/api/http.ts';
 import { SECOND } from '../../lambdas/jobs/time.ts';
 import { messageOf } from '../../lambdas/tools/errors.ts';
 import { CLIENT_INFO, networkCodeOf, refusalOf } from '../mcp-client.ts';
+import { isLoopback } from '../target.ts';
 import { type Finding, fault, ok, type Subject } from './finding.ts';
 
 const CHECK = 'reach';

@@ -1,7 +1,7 @@
 /** Walks the discovery that a client makes after a 401. No credential is sent on the way. */
 import { buildDiscoveryUrls, checkResourceAllowed, extractWWWAuthenticateParams } from '@modelcontextprotocol/client';
-import { isLoopback } from '../../lambdas/api/http.ts';
 import { isObject } from '../../lambdas/tools/json.ts';
+import { isLoopback } from '../target.ts';
 import { type Finding, fault, ok, type Subject, warning } from './finding.ts';
 import { type Answer, request, whyNoReply } from './reach.ts';
 

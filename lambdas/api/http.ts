@@ -19,10 +19,6 @@ export interface HttpReply {
   body?: string;
 }
 
-export function isLoopback(url: string): boolean {
-  return URL.canParse(url) && /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
-}
-
 export function jsonReply(status: number, body: unknown, headers?: Record<string, string>): HttpReply {
   return { status, headers: { 'content-type': 'application/json', ...headers }, body: JSON.stringify(body) };
 }

@@ -4,7 +4,7 @@ import type { Clock } from '../../jobs/ports.ts';
 import { MINUTE, SECOND } from '../../jobs/time.ts';
 import { messageOf } from '../../tools/errors.ts';
 import { isObject } from '../../tools/json.ts';
-import { isLoopback } from '../http.ts';
+import { isLoopback } from './origins.ts';
 
 /** How long a key that the issuer has withdrawn is still trusted. */
 const KEYS_MAX_AGE = 10 * MINUTE;

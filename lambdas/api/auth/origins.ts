@@ -1,9 +1,15 @@
 /** Which web pages may call, and what their browsers must be told. */
 import type { ApiSettings } from '../access.ts';
-import { errorReply, type HttpReply, type HttpRequest, isLoopback, MCP_PATH } from '../http.ts';
+import { errorReply, type HttpReply, type HttpRequest, MCP_PATH } from '../http.ts';
 
+/** Narrower than the CLI's, which takes all of 127/8: this one decides who is let in. */
+const LOOPBACK = ['localhost', '127.0.0.1', '[::1]'];
 const EXPOSED_HEADERS = 'WWW-Authenticate, Retry-After, Mcp-Protocol-Version, Mcp-Session-Id';
 const PREFLIGHT_SECONDS = 7200;
+
+export function isLoopback(url: string): boolean {
+  return URL.canParse(url) && LOOPBACK.includes(new URL(url).hostname);
+}
 
 function isLocal({ auth }: ApiSettings): boolean {
   return auth.some(({ type }) => type === 'local');
