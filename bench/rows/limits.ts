@@ -2,7 +2,6 @@
 import { createServer } from 'node:http';
 import { setTimeout as delay } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import type { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import pLimit from 'p-limit';
 import { closeServer, listenOnLoopback } from '../../infra/local/listen.ts';
 import type { LocalStack, StackOptions } from '../../infra/local/stack.ts';
@@ -17,10 +16,11 @@ import type { Rig } from '../support/rig.ts';
 const entry = fileURLToPath(new URL('../limits-server.ts', import.meta.url));
 const ALLOWED = { atOnce: 3, aMinute: 60 };
 const VENDOR_TIME = 200;
+/** The SDK's client gives all its requests one abort signal, and Node warns when that has 1,500 listeners. */
+const CALLS_PER_CLIENT = 1000;
 
 interface Served {
   stack: LocalStack;
-  client: Client;
   lines: string[];
   completed(count: number): Promise<void>;
 }
@@ -39,11 +39,16 @@ async function serve(rig: Rig, options: Partial<StackOptions> = {}): Promise<Ser
     while (done < count && !failure) await delay(20);
     if (failure) throw new Error(`A job failed: ${failure}`);
   }
-  return { stack, client: await connect(`${stack.url}?max_wait=25`), lines, completed };
+  return { stack, lines, completed };
 }
 
-async function callMany(client: Client, tool: string, count: number, prefix = 'first'): Promise<void> {
-  await pLimit(4).map(Array(count).keys(), (index) => callTool(client, tool, { query: `${prefix}-${index}` }));
+async function callMany({ url }: LocalStack, tool: string, count: number, prefix = 'first'): Promise<void> {
+  for (let made = 0; made < count; made += CALLS_PER_CLIENT) {
+    const client = await connect(`${url}?max_wait=25`);
+    const queries = Array.from({ length: Math.min(CALLS_PER_CLIENT, count - made) }, (_, n) => `${prefix}-${made + n}`);
+    await pLimit(4).map(queries, (query) => callTool(client, tool, { query }));
+    await client.close();
+  }
 }
 
 function reportOne(measure: string, unit: string, value: number, limit: number): void {
@@ -68,8 +73,8 @@ export async function limitedVendor(rig: Rig): Promise<void> {
   });
   rig.afterRow(() => closeServer(vendor));
   const env = { ...process.env, BENCH_VENDOR: await listenOnLoopback(vendor) };
-  const { stack, client, completed } = await serve(rig, { env });
-  await callMany(client, 'vendor', 200);
+  const { stack, completed } = await serve(rig, { env });
+  await callMany(stack, 'vendor', 200);
   const servedBefore = served.length;
   const reply = await fetch(stack.url, {
     method: 'POST',
@@ -93,8 +98,8 @@ export async function limitedVendor(rig: Rig): Promise<void> {
 }
 
 export async function freedSlot(rig: Rig): Promise<void> {
-  const { client, lines, completed } = await serve(rig);
-  await callMany(client, 'one', 41);
+  const { stack, lines, completed } = await serve(rig);
+  await callMany(stack, 'one', 41);
   await completed(41);
   const held: { began: number; ended: number }[] = lines.map((line) => JSON.parse(line).data);
   const gaps = held.slice(1).map(({ began }, index) => began - (held[index]?.ended ?? Number.NaN));
@@ -114,14 +119,14 @@ export async function longLine(rig: Rig): Promise<void> {
     if (operation === 'SendMessage') messages++;
   }
   const adjust: StackOptions['adjust'] = (settings) => throughProxy(rig, settings, { onCall });
-  const { stack, client, completed } = await serve(rig, { adjust });
+  const { stack, completed } = await serve(rig, { adjust });
   const operator = awsPorts(await adjust(stack.settings));
 
   /** The limit is closed while the jobs are made, so that all of them are in its line at once. */
   async function drain(count: number): Promise<{ messages: number; requests: number; aSecond: number }> {
     await setLimit(operator, 'ten', 0);
     [messages, requests] = [0, 0];
-    await callMany(client, 'ten', count, `line-${made}`);
+    await callMany(stack, 'ten', count, `line-${made}`);
     made += count;
     console.error(`${count} jobs are in the line.`);
     const took = await timed(() => resetLimit(operator, 'ten').then(() => completed(made)));
