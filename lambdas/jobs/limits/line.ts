@@ -7,7 +7,10 @@ const PAGE = 500;
 /** Sorts after every character of a key. */
 const END = '~';
 
-/** A job that has its slot and needs only a start has a lane of its own, or it would wait behind jobs that wait for it. */
+/**
+ * `slot` is for jobs that need a slot. `again` is for jobs that have one and only need room in the rate. They go first,
+ * because the others may be waiting for their slots.
+ */
 export const LANES = ['again', 'slot'] as const;
 export type Lane = (typeof LANES)[number];
 

@@ -128,7 +128,10 @@ export async function release(ports: Ports, limit: string, id: string, how: Sett
   await serveLine(ports, limit, await settle(ports, limit, id, how));
 }
 
-/** A start is dated now, which is after it happened. So the next window cannot begin early, however late it came. */
+/**
+ * Updates or removes a holder, and counts its start against the rate. The start is recorded with the current time, which
+ * is never earlier than the real one, so a late report cannot let the next job start too soon.
+ */
 function settle(ports: Ports, limit: string, id: string, how: Settlement): Promise<LimitState> {
   const { clock } = ports;
   let isCountedForCaller = false;

@@ -151,7 +151,7 @@ export function wholeRoomAt(state: LimitState, startOnly: boolean | undefined, n
   if (!state.rules) return now;
   const isFull = !startOnly && slotsInUse(state).length >= (concurrencyOf(state) ?? MAX_CONCURRENCY);
   const promised = state.holders.filter((holder) => holder.promised);
-  // Those that need only a start are counted apart, because jobs that have yet to start may be waiting for them to end.
+  // Counts `startOnly` holders separately, so that jobs which have not started cannot block one that is already running.
   const isFarAhead = promised.filter((holder) => !holder.startOnly === !startOnly).length >= MAX_PROMISED;
   if (isFull || isFarAhead) return Number.POSITIVE_INFINITY;
   return Math.max(roomAt(state.starts, state.rules.rate, promised.length, now), state.cooldownUntil ?? 0);

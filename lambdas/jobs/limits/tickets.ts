@@ -17,7 +17,7 @@ export type TicketEvent =
   | { type: 'drop'; id: string; hops?: number }
   /** One of the job's limits is cooling down. */
   | { type: 'defer'; until: number }
-  /** The job, as it was at this version, could never have gone on. */
+  /** The job is in a deadlock. It fails, unless its record has changed since `version`. */
   | { type: 'deadlock'; version: number; error: JobError };
 
 /** What a worker saw when it found that nothing held the job back. */

@@ -13,7 +13,10 @@ export interface SharedItem<T> {
   expiresAt(item: T, now: number): number;
 }
 
-/** The writers of one process that have collided on an item take turns. A process is known by its clock. */
+/**
+ * After a conflict, a process's writes to that item are queued. The map is keyed by clock, because each simulated process
+ * has a clock of its own.
+ */
 const turns = new WeakMap<Clock, Map<string, LimitFunction>>();
 
 export async function readItem<T extends Versioned>(
