@@ -55,6 +55,10 @@ const PROBES = {
     ['a'],
   ],
   'a computed import of JSON': [`(await import(\`./locales/\${opaque('en')}.json\`)).default.hi`, 'hello'],
+  'packages that load only when they are imported lazily': [
+    "[globalThis.loaded, await import('lazy').then(() => import('lazy-module')).then(() => globalThis.loaded)]",
+    [null, ['lazy', 'lazy-module']],
+  ],
   'a package through createRequire': ["createRequire(import.meta.url)('required')", 'required'],
   'a file through createRequire': ["createRequire(import.meta.url)('./old')", 'old'],
   'main and not module, and a computed require': ['legacy', ['main', 'old']],
@@ -133,6 +137,8 @@ const PROJECT = {
       [`node_modules/${name}/esm.js`]: "export default { which: 'default' }; export const named = 'named';",
     })),
   ),
+  ...installed('node_modules/lazy', "(globalThis.loaded ??= []).push('lazy');"),
+  ...installed('node_modules/lazy-module', "(globalThis.loaded ??= []).push('lazy-module');", { type: 'module' }),
   ...installed('node_modules/plain', 'export default 1;', { type: 'module' }),
   'node_modules/dual/esm.js': "export default 'module';",
   ...installed(

@@ -98,7 +98,7 @@ describe.each([
   let project: string;
   beforeAll(async () => {
     project = await create();
-    await run(project, 'npm', 'install');
+    await run(project, 'npm', 'install', '--engine-strict');
   });
 
   test('keeps its source', () => {
