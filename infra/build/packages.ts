@@ -1,9 +1,8 @@
 /** Finds the author's packages, and reads their manifests. */
-import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { dirname, extname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { messageOf } from '../../lambdas/shared/error-text.ts';
-import { isObject } from '../../lambdas/shared/json.ts';
+import { type Manifest, manifestIn } from '../../lambdas/shared/manifest.ts';
 import { UserError } from '../user-error.ts';
 
 /** The folder of this package's own functions, as it appears in a stack trace. */
@@ -14,35 +13,8 @@ export function ownFile(path: string): string {
   return join(OWN_CODE, path + extname(import.meta.url));
 }
 
-export interface Manifest {
-  name?: string;
-  version?: string;
-  private?: boolean;
-  allowScripts?: unknown;
-  type?: string;
-  exports?: unknown;
-  scripts?: Record<string, string>;
-  os?: string[];
-  cpu?: string[];
-  libc?: string[];
-  dependencies?: Record<string, string>;
-  devDependencies?: Record<string, string>;
-  optionalDependencies?: Record<string, string>;
-  peerDependencies?: Record<string, string>;
-  peerDependenciesMeta?: Record<string, { optional?: boolean }>;
-  longrun?: unknown;
-}
-
 export function readManifest(folder: string): Manifest {
-  const path = join(folder, 'package.json');
-  try {
-    // The decoder drops a byte order mark.
-    const manifest: unknown = JSON.parse(new TextDecoder().decode(readFileSync(path)));
-    if (isObject(manifest)) return manifest;
-    throw new Error('It must hold a JSON object.');
-  } catch (error) {
-    throw new UserError(`Cannot read ${path}. ${messageOf(error)}`);
-  }
+  return manifestIn(folder, UserError);
 }
 
 /** The folder of `file` and every folder above it, nearest first. */

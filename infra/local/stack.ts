@@ -2,7 +2,8 @@
 import { randomBytes } from 'node:crypto';
 import { createServer, type RequestListener } from 'node:http';
 import { join } from 'node:path';
-import { openJobsTable, reindex } from '../../lambdas/adapters/aws/reindex.ts';
+import { openJobsTable } from '../../lambdas/adapters/aws/jobs-table.ts';
+import { reindex } from '../../lambdas/adapters/aws/reindex.ts';
 import { SETTINGS_VARIABLE } from '../../lambdas/adapters/settings.ts';
 import { systemClock } from '../../lambdas/adapters/system.ts';
 import type { ApiSettings } from '../../lambdas/api/auth/access.ts';

@@ -2,6 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import type { Tool as ListedTool } from '@modelcontextprotocol/server';
 import { type Deployed, deployedOf } from '../jobs/deployed.ts';
+import { stackOf } from '../shared/error-text.ts';
 import { exportedServer } from '../tools/define-server.ts';
 import type { Tool } from '../tools/define-tool.ts';
 import { shippingHint } from '../tools/not-shipped.ts';
@@ -45,7 +46,7 @@ try {
   };
   writeFileSync(output, JSON.stringify(description));
 } catch (error) {
-  const text = String((error instanceof Error && error.stack) || error);
+  const text = stackOf(error);
   writeFileSync(output, JSON.stringify({ loadError: text + shippingHint(text) }));
 }
 // Timers or sockets that the author's file opened must not keep this process alive.

@@ -8,15 +8,12 @@ import { hasUnscheduledHook } from './lifecycle/hooks.ts';
 import { awaitsWorker } from './lifecycle/schedule.ts';
 import type { Ports } from './ports.ts';
 import { isExpired, isFinished, type JobRecord, openQuestions } from './record.ts';
-import { listPosition } from './storage/table.ts';
 import { raceDeadline, sleep } from './time.ts';
 
 /** The pause between reads of a job that may end at any moment. The reads add about a quarter to a held second's cost. */
 export const QUICKEST_READS = 35;
 /** DynamoDB charges a read unit for each of these. */
 const READ_UNIT = 4 * KIB;
-const LIST_PAGE = 20;
-const LIST_MAX_READS = 100;
 
 /** Returns `undefined` alike for a job that is unknown, expired or not `visible`. */
 export async function readJob(
@@ -95,32 +92,4 @@ export function readInterval(job: JobRecord, now: number): number {
   const needsWorker = job.status === 'queued' || isAsleep || job.waitingFor !== undefined;
   const idle = now < job.runAt ? job.runAt - now : (now - Math.max(job.runAt, job.updatedAt)) / 5;
   return Math.max(20, Math.min(length / 5, usual), needsWorker ? Math.min(idle, SECOND) : 0);
-}
-
-export interface JobList {
-  jobs: JobRecord[];
-  next?: string;
-}
-
-/**
- * Lists jobs, newest first. The number of reads is capped, so with a narrow filter a short page may not be the last.
- */
-export async function listJobs(
-  ports: Ports,
-  owner: string,
-  { cursor, keep }: { cursor?: string; keep: (job: JobRecord) => boolean },
-): Promise<JobList> {
-  const jobs: JobRecord[] = [];
-  let next = cursor;
-  for (let reads = 0; reads < LIST_MAX_READS && jobs.length < LIST_PAGE; reads += LIST_PAGE) {
-    const page = await ports.store.ownedJobs(owner, LIST_PAGE, next);
-    const found = await Promise.all(page.ids.map((id) => readJob(ports, id)));
-    jobs.push(...found.filter((job): job is JobRecord => job !== undefined && keep(job)));
-    next = page.next;
-    if (next === undefined) break;
-  }
-  const last = jobs[LIST_PAGE - 1];
-  return last && jobs.length > LIST_PAGE
-    ? { jobs: jobs.slice(0, LIST_PAGE), next: listPosition(last) }
-    : { jobs, next };
 }

@@ -17,7 +17,7 @@ interface Watched {
 }
 
 /** Whether the wait is over. An open question always ends it, because that job cannot go on without the caller. */
-export function isOver(jobs: JobRecord[], goal: Until, now: number): boolean {
+function isOver(jobs: JobRecord[], goal: Until, now: number): boolean {
   const endsWait = (job: JobRecord): boolean => needsCaller(job, now) && (goal === 'any' || !isFinished(job));
   return jobs.every(isFinished) || jobs.some(endsWait);
 }

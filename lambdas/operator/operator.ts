@@ -1,7 +1,7 @@
 /** The access that the operator's functions need: every caller's jobs, read with the operator's own AWS credentials. */
 import type { Account } from '../adapters/aws/client-config.ts';
+import { openJobsTable } from '../adapters/aws/jobs-table.ts';
 import { awsPorts } from '../adapters/aws/ports.ts';
-import { openJobsTable } from '../adapters/aws/reindex.ts';
 import type { Settings } from '../adapters/settings.ts';
 import { storedHooks } from '../jobs/limits/state.ts';
 import type { Ports } from '../jobs/ports.ts';

@@ -1,6 +1,7 @@
 import type { Context } from 'aws-lambda';
+import { openJobsTable } from '../adapters/aws/jobs-table.ts';
 import { awsPorts } from '../adapters/aws/ports.ts';
-import { continueReindex, openJobsTable } from '../adapters/aws/reindex.ts';
+import { continueReindex } from '../adapters/aws/reindex.ts';
 import { readDeployed } from '../adapters/deployed-file.ts';
 import { readSettings } from '../adapters/settings.ts';
 import { SECOND } from '../shared/units.ts';

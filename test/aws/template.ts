@@ -40,7 +40,7 @@ export function resolveTemplate(template, known = {}) {
     'Fn::Select': ([index, list]) => list[index],
   };
   const resolved = JSON.parse(JSON.stringify(template), (_key, value) => {
-    const [name, other] = Object.keys(Object(value));
+    const [name, other] = Object.keys(value ?? {});
     return other === undefined && Object.hasOwn(intrinsics, name) ? intrinsics[name](value[name]) : value;
   });
   return { ...resolved, physical };

@@ -71,5 +71,5 @@ export function timeNeeded(plan: Plan): number {
     ask: 2 * outside + 2 * SECOND,
   };
   const setback = trouble === 'retry after' ? plan.retryAfter : MINUTE + (trouble === 'hangs' ? plan.timeout : 0);
-  return 6 * plan.work + (Object(waits)[shape] ?? 0) + (trouble ? plan.troubles * (setback + plan.work + SECOND) : 0);
+  return 6 * plan.work + (waits[shape] ?? 0) + (trouble ? plan.troubles * (setback + plan.work + SECOND) : 0);
 }

@@ -2,9 +2,10 @@ import { existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from 'n
 import { join, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { Command, InvalidArgumentError } from 'commander';
-import { type Manifest, readManifest } from '../../../infra/build/packages.ts';
+import { readManifest } from '../../../infra/build/packages.ts';
 import { UserError } from '../../../infra/user-error.ts';
 import { messageOf } from '../../../lambdas/shared/error-text.ts';
+import type { Manifest } from '../../../lambdas/shared/manifest.ts';
 import { propertyOf } from '../../../lambdas/shared/members.ts';
 import { printable } from '../../shared/terminal.ts';
 import { type Plan, planProject } from './plan.ts';

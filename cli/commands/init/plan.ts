@@ -2,9 +2,10 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import ignore from 'ignore';
-import { type Manifest, readManifest } from '../../../infra/build/packages.ts';
+import { readManifest } from '../../../infra/build/packages.ts';
 import { UserError } from '../../../infra/user-error.ts';
 import { isObject } from '../../../lambdas/shared/json.ts';
+import type { Manifest } from '../../../lambdas/shared/manifest.ts';
 import { OWN_ROOT } from '../../shared/version.ts';
 import { declaredVersion, installedFrom, PACKAGE } from './source.ts';
 

@@ -1,8 +1,9 @@
 /** The package is on no registry, so a new project has to get it from wherever this copy came from. */
 import { existsSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { type Manifest, pathFrom, readManifest } from '../../../infra/build/packages.ts';
+import { pathFrom, readManifest } from '../../../infra/build/packages.ts';
 import { UserError } from '../../../infra/user-error.ts';
+import type { Manifest } from '../../../lambdas/shared/manifest.ts';
 import { OWN_ROOT } from '../../shared/version.ts';
 
 export const PACKAGE = 'mcp-longrun';

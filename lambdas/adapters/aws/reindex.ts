@@ -3,35 +3,22 @@
  * takes a job out of the index again, so there are two passes over the table: one at once, which does most of the
  * work, and one after its last worker has gone.
  */
-import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
-import { DynamoDBDocumentClient, GetCommand, PutCommand, ScanCommand } from '@aws-sdk/lib-dynamodb';
+import { GetCommand, PutCommand, ScanCommand } from '@aws-sdk/lib-dynamodb';
 import pLimit from 'p-limit';
 import type { Clock } from '../../jobs/ports.ts';
 import type { JobRecord } from '../../jobs/record.ts';
 import { dueKeys, FORMAT_VERSION, laneOf } from '../../jobs/storage/table.ts';
-import { MINUTE, SECOND } from '../../shared/units.ts';
-import type { Settings } from '../settings.ts';
-import { type Account, clientConfig } from './client-config.ts';
+import { MINUTE } from '../../shared/units.ts';
+import type { JobsTable } from './jobs-table.ts';
 
 /** A worker runs for up to 15 minutes, and a deploy may update its function a few minutes after the sweeper's. */
 const OLD_WORKERS_LAST = 30 * MINUTE;
 const HEARTBEAT_INTERVAL = 3 * MINUTE;
 /** After this long with no heartbeat, the deploy may have been rolled back meanwhile, so both are made again. */
 const LONGEST_SILENCE = 6 * MINUTE;
-const REQUEST_TIMEOUT = 10 * SECOND;
 const PASSES = 2;
 const WRITES_AT_ONCE = 16;
 const STATE_KEY = { pk: 'index/recent', sk: 'state' };
-
-export interface JobsTable {
-  client: DynamoDBDocumentClient;
-  TableName: string;
-}
-
-export function openJobsTable({ table, local }: Pick<Settings, 'table' | 'local'>, account?: Account): JobsTable {
-  const config = clientConfig(REQUEST_TIMEOUT, local?.dynamodb, account);
-  return { client: DynamoDBDocumentClient.from(new DynamoDBClient(config)), TableName: table };
-}
 
 type Key = Record<string, unknown>;
 

@@ -3,6 +3,7 @@ import { Hono } from 'hono/tiny';
 import { CALLBACK_PATH } from '../../jobs/deliver.ts';
 import type { Ports } from '../../jobs/ports.ts';
 import { LINK_PATH } from '../../jobs/storage/links.ts';
+import { stackOf } from '../../shared/error-text.ts';
 import { SECOND } from '../../shared/units.ts';
 import type { Server } from '../../tools/define-server.ts';
 import type { ApiSettings } from '../auth/access.ts';
@@ -43,7 +44,7 @@ export function createApi(server: Server, ports: Ports, settings: ApiSettings): 
   }
 
   function failed(error: unknown): Response {
-    ports.log('error', 'A request failed.', { error_text: String((error instanceof Error && error.stack) || error) });
+    ports.log('error', 'A request failed.', { error_text: stackOf(error) });
     return errorReply(500, SERVER_FAILED);
   }
 

@@ -1,5 +1,6 @@
 /** Carries the defaults that a job was given over a change to its schema, as far as the new schema allows them. */
 import { isDeepStrictEqual } from 'node:util';
+import { objectOrEmpty } from '../../shared/json.ts';
 import { isPlain, memberOf } from '../../shared/members.ts';
 
 type Path = (string | number)[];
@@ -69,7 +70,9 @@ function withValues(root: unknown, defaults: Default[], valueFor: (each: Default
   const copies = new Set<unknown>();
   function set(holder: unknown, [key, ...rest]: Path, value: unknown): unknown {
     if (key === undefined) return value;
-    const copy = (copies.has(holder) ? holder : Array.isArray(holder) ? [...holder] : { ...Object(holder) }) as object;
+    const copy = (
+      copies.has(holder) ? holder : Array.isArray(holder) ? [...holder] : { ...objectOrEmpty(holder) }
+    ) as object;
     copies.add(copy);
     Reflect.set(copy, key, set(memberOf(holder, key), rest, value));
     return copy;

@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename, join, resolve } from 'node:path';
 import { objectOrEmpty } from '../../shared/json.ts';
+import { manifestIn } from '../../shared/manifest.ts';
 import { PermanentError } from '../../tools/errors.ts';
 import type { StdioUpstream } from '../upstream.ts';
 import { type NpxCommand, parseNpx } from './npx.ts';
@@ -30,7 +31,7 @@ export function installedProgram({ name, version, bin }: NpxCommand): string | u
   const searched = createRequire(resolve('index.js')).resolve.paths(name) ?? [];
   const folder = searched.map((each) => join(each, name)).find((each) => existsSync(join(each, 'package.json')));
   if (!folder) return undefined;
-  const manifest = JSON.parse(new TextDecoder().decode(readFileSync(join(folder, 'package.json'))));
+  const manifest = manifestIn(folder, PermanentError);
   if (version && /^\d+\.\d+\.\d+/.test(version) && version !== manifest.version) {
     throw new PermanentError(
       `The upstream server's command asks for ${name}@${version}, and ${manifest.version} is installed. Make them agree.`,

@@ -1,6 +1,6 @@
 /** `list_jobs`, and the list of recent jobs that follows a mistyped id. */
 import type { CallToolResult } from '@modelcontextprotocol/server';
-import { listJobs } from '../../../jobs/read.ts';
+import { listJobs } from '../../../jobs/list.ts';
 import { previewOf } from '../../../jobs/storage/preview.ts';
 import { isListPosition } from '../../../jobs/storage/table.ts';
 import { summarize } from '../../../jobs/summary.ts';

@@ -1,7 +1,8 @@
 /** The tasks of 2025-11-25, which the client asks for call by call. */
 import { type CallToolResult, type McpServer, RELATED_TASK_META_KEY } from '@modelcontextprotocol/server';
 import { cancelJob } from '../../../jobs/apply-event.ts';
-import { listJobs, waitForJob } from '../../../jobs/read.ts';
+import { listJobs } from '../../../jobs/list.ts';
+import { waitForJob } from '../../../jobs/read.ts';
 import { isFinished, type JobRecord } from '../../../jobs/record.ts';
 import { isListPosition } from '../../../jobs/storage/table.ts';
 import { type CallContext, holdUntil, mayRead } from '../../context.ts';
