@@ -14,8 +14,11 @@ import { Level } from 'level';
 import { clientConfig } from '../../lambdas/adapters/aws/client-config.ts';
 import { TABLE } from '../../lambdas/jobs/storage/table.ts';
 import { messageOf } from '../../lambdas/shared/error-text.ts';
+import { MINUTE, SECOND } from '../../lambdas/shared/units.ts';
 import { UserError } from '../user-error.ts';
 import { closeServer, listenOnLoopback } from './listen.ts';
+
+const ACTIVE_WITHIN = MINUTE;
 
 export interface StandIn {
   endpoint: string;
@@ -76,18 +79,16 @@ export function jobsTable(TableName: string): CreateTableInput {
 /** Creates the table, or adds the indexes that it lacks. */
 export async function ensureTable(endpoint: string, table: CreateTableInput): Promise<void> {
   const client = new DynamoDBClient(clientConfig(10_000, endpoint));
-  const describe = new DescribeTableCommand({ TableName: table.TableName });
   try {
     await client.send(new CreateTableCommand(table)).catch((error: Error) => {
       if (error.name !== 'ResourceInUseException') throw error;
     });
-    for (let tries = 0; tries < 100 && (await client.send(describe)).Table?.TableStatus !== 'ACTIVE'; tries++)
-      await delay(10);
     const { TableName, AttributeDefinitions, GlobalSecondaryIndexes: wanted = [] } = table;
-    const present = (await client.send(describe)).Table?.GlobalSecondaryIndexes?.map(({ IndexName }) => IndexName);
+    const present = (await activeTable(client, TableName)).GlobalSecondaryIndexes?.map(({ IndexName }) => IndexName);
     for (const Create of wanted.filter(({ IndexName }) => !present?.includes(IndexName))) {
       const update = { TableName, AttributeDefinitions, GlobalSecondaryIndexUpdates: [{ Create }] };
       await client.send(new UpdateTableCommand(update));
+      await activeTable(client, TableName);
     }
   } catch (error) {
     throw new UserError(
@@ -96,4 +97,14 @@ export async function ensureTable(endpoint: string, table: CreateTableInput): Pr
   } finally {
     client.destroy();
   }
+}
+
+/** Waits until the table and its indexes are active. DynamoDB Local fails writes while it is adding an index. */
+async function activeTable(client: DynamoDBClient, TableName?: string): Promise<TableDescription> {
+  for (const until = Date.now() + ACTIVE_WITHIN; Date.now() < until; await delay(10)) {
+    const { Table = {} } = await client.send(new DescribeTableCommand({ TableName }));
+    const statuses = [Table.TableStatus, ...(Table.GlobalSecondaryIndexes ?? []).map(({ IndexStatus }) => IndexStatus)];
+    if (statuses.every((status) => status === 'ACTIVE')) return Table;
+  }
+  throw new Error(`It was not active after ${ACTIVE_WITHIN / SECOND} s`);
 }

@@ -46,7 +46,9 @@ test.runIf(process.platform === 'linux')('a full disk gets a plain message', asy
   // The first file that a new table writes. Every write to /dev/full fails as it does on a full disk.
   mkdirSync(join(dataDir, 'table'));
   symlinkSync('/dev/full', join(dataDir, 'table', 'MANIFEST-000001'));
-  const dev = spawnDev(['test/fixtures/slow/recovery.ts', '--port', '0', '--data-dir', dataDir]);
+  const dev = spawnDev(['test/fixtures/slow/recovery.ts', '--port', '0', '--data-dir', dataDir], {
+    DYNAMODB_ENDPOINT: '',
+  });
   onTestFinished(() => dev.signalGroup('SIGKILL'));
   expect(await dev.closed).toEqual({ code: 1, output: expect.stringMatching(/^The disk is full, .* resume\.\n$/) });
 });
