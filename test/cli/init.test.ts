@@ -82,6 +82,20 @@ test("does not test the example's tool on a server that lacks it", () => {
   for (const { files } of [wrapped, written]) expect(files['server.test.ts']).not.toContain('build_report');
 });
 
+test('says that a top-level await needs an ES module, and takes an .mts file', () => {
+  const commonJs = (entry) => {
+    const scripts = { test: 'echo "Error: no test specified" && exit 1' };
+    return init(folderWith(entry, { [entry]: 'written', 'package.json': { scripts } }), '--entry', entry);
+  };
+  expect(commonJs('server.ts').output).toContain('top-level await');
+  const { files, manifest, output } = commonJs('server.mts');
+  expect(output).not.toContain('top-level await');
+  expect(manifest.scripts).toMatchObject({ dev: 'longrun dev server.mts', test: expect.stringMatching(/test\.mts$/) });
+  expect(files['server.test.mts']).toContain("from './server.mjs'");
+  expect(files['cdk-app.ts']).toContain("entry: './server.mts'");
+  expect(JSON.parse(files['tsconfig.json']).include).toEqual(['*.ts', '*.mts']);
+});
+
 test('says that it deploys the example, beside a server with another name', () => {
   const { output } = init(folderWith('mts', { 'server.mts': 'export default defineServer({ tools });' }));
   expect(output).toContain('server.ts is an example. To deploy a server of your own in its place');

@@ -27,8 +27,8 @@ export function initCommand(): Command {
 }
 
 function parseEntry(file: string): string {
-  if (/^\w[\w.-]*\.ts$/.test(file)) return file;
-  throw new InvalidArgumentError('Name a .ts file that is directly in the folder, such as server.ts.');
+  if (/^\w[\w.-]*\.m?ts$/.test(file)) return file;
+  throw new InvalidArgumentError('Name a .ts or .mts file that is directly in the folder, such as server.ts.');
 }
 
 function init(given: string, { from, entry }: { from?: string; entry?: string }): void {

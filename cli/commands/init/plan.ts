@@ -1,6 +1,6 @@
 /** Decides what `longrun init` adds to a folder. It writes nothing, so that a refusal leaves the folder as it was. */
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, join, parse } from 'node:path';
 import ignore from 'ignore';
 import { readManifest } from '../../../infra/build/packages.ts';
 import { UserError } from '../../../infra/user-error.ts';
@@ -42,7 +42,6 @@ const TS_CONFIG = {
     allowImportingTsExtensions: true,
     noEmit: true,
   },
-  include: ['*.ts'],
 };
 
 export function planProject(folder: string, from?: string, entry: string = defaultEntry(folder)): Plan {
@@ -55,10 +54,10 @@ export function planProject(folder: string, from?: string, entry: string = defau
 
   const manifest = existsSync(join(folder, 'package.json')) ? checkedManifest(folder) : newManifest(folder);
   const name = slug(typeof manifest.name === 'string' ? manifest.name : basename(folder));
-  const stem = basename(entry, '.ts');
+  const { name: stem, ext } = parse(entry);
   const template = (file: string): string =>
     readFileSync(join(OWN_ROOT, 'cli', 'templates', file), 'utf8')
-      .replace("'./server.", `'./${stem}.`)
+      .replace(/'\.\/server\.([jt])s/, `'./${stem}${ext.replace('t', '$1')}`)
       .replace("'my-server'", `'${name}'`)
       .replace("'MyServer'", `'${stackName(name)}'`);
   const example = template('server.ts');
@@ -71,14 +70,21 @@ export function planProject(folder: string, from?: string, entry: string = defau
       `${entry} is an example. To deploy a server of your own in its place, make it the entry in ${APP_FILE}.`,
     );
   }
-  const dev = stem === 'server' ? 'longrun dev' : `longrun dev ${entry}`;
+  const isFromWrap = existing(`${stem}.tools.json`) !== undefined;
+  if (!isExample && !isFromWrap && ext === '.ts' && manifest.type !== 'module') {
+    notes.push(
+      `If ${entry} has a top-level await, as wrapServer needs, its test needs ES modules. Set "type": "module" in package.json, or make both files .mts.`,
+    );
+  }
+  const dev = entry === 'server.ts' ? 'longrun dev' : `longrun dev ${entry}`;
 
   const scripts = { ...manifest.scripts };
   const runTest = (file: string): string => `node --import tsx --test ${file}`;
-  if (/^echo "Error: no test specified" && exit 1$/.test(scripts.test ?? '')) scripts.test = runTest(`${stem}.test.ts`);
+  if (/^echo "Error: no test specified" && exit 1$/.test(scripts.test ?? ''))
+    scripts.test = runTest(`${stem}.test${ext}`);
   // If the project has a test runner, our file is not named .test.ts, because that runner would run it and fail.
-  const hasOwnTests = scripts.test !== undefined && scripts.test !== runTest(`${stem}.test.ts`);
-  const [testScript, testFile] = hasOwnTests ? ['test:server', `${stem}.check.ts`] : ['test', `${stem}.test.ts`];
+  const hasOwnTests = scripts.test !== undefined && scripts.test !== runTest(`${stem}.test${ext}`);
+  const [testScript, testFile] = hasOwnTests ? ['test:server', `${stem}.check${ext}`] : ['test', `${stem}.test${ext}`];
 
   const hasOwnApp = existing('cdk.json')?.includes(APP_FILE) === false;
   const deploy = hasOwnApp ? `cdk deploy --app "${APP}" --outputs-file cdk-outputs.json` : 'cdk deploy';
@@ -104,7 +110,7 @@ export function planProject(folder: string, from?: string, entry: string = defau
       [testFile]: template(isExample ? 'test-of-example.ts' : 'test-of-any-server.ts'),
       [APP_FILE]: template(APP_FILE),
       'cdk.json': json(CDK_CONFIG),
-      'tsconfig.json': json(TS_CONFIG),
+      'tsconfig.json': json({ ...TS_CONFIG, include: [...new Set(['*.ts', `*${ext}`])] }),
       '.gitignore': `${IGNORED.join('\n')}\n`,
     },
     manifest: withDependencies({ ...manifest, scripts }, () => from ?? installedFrom(folder)),
