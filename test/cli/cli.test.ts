@@ -53,6 +53,11 @@ describe.concurrent('call', () => {
     expect(JSON.parse(stdout)).toEqual({ tool: 'lookalike', status: 'completed', result });
   });
 
+  test("prints a quick failure's structured content", async () => {
+    const { stdout } = await longrun(['call', 'decline', '--json']);
+    expect(JSON.parse(stdout)).toMatchObject({ status: 'failed', error: { message: 'No.' }, result: { code: 'E42' } });
+  });
+
   test('follows a job through a gateway that fails now and then, and gives a long result whole', async (context) => {
     let checks = 0;
     const url = await serve(async (request, response) => {

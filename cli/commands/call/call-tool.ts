@@ -91,7 +91,7 @@ async function run(
     return { ...status, ...besideResult(content.slice(1)) };
   }
   const ending: Outcome = reply.isError
-    ? { status: 'failed', error: errorOf(reply) }
+    ? { status: 'failed', error: errorOf(reply), result: reply.structuredContent }
     : { status: 'completed', result: reply.structuredContent ?? textOf(reply) };
   const said = !reply.isError && reply.structuredContent ? textBeside(reply.structuredContent, reply.content) : [];
   return { tool: name, ...ending, ...besideResult([...said, ...otherBlocks(reply.content)]) };
