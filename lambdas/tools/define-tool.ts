@@ -102,7 +102,7 @@ export interface Tool {
   readonly limit?: Limit;
   readonly quota?: Quota;
   /** Present if the tool is another server's. `missingOnLambda` names what that server needs and Lambda lacks. */
-  readonly upstream?: { missingOnLambda(): Promise<string | undefined> };
+  readonly upstream?: { instructions?: string; missingOnLambda(): Promise<string | undefined> };
   prepare?(args: unknown, client: PrepareClient): unknown;
   run(args: unknown, job: DirectJob): unknown;
   onAbandon?(args: unknown, context: AbandonContext): unknown;

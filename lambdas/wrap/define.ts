@@ -48,6 +48,7 @@ export function defineWrappedTools(
   upstream: Upstream,
   tools: readonly ListedTool[],
   { checkArguments, overrides = {} }: CommonWrapOptions,
+  instructions?: string,
 ): Tool[] {
   const [label, source] = upstream.type === 'in-process' ? ['wrapServer', 'server'] : ['wrapTools', 'snapshot'];
   if (typeof checkArguments !== 'boolean') throw new TypeError(`${label}: checkArguments must be true or false.`);
@@ -68,6 +69,7 @@ export function defineWrappedTools(
       input: compileInput(listed.inputSchema, `Tool ${JSON.stringify(listed.name)}: input`, reading),
       output: compileOutput(listed.outputSchema),
       upstream: {
+        instructions,
         missingOnLambda: async () =>
           upstream.type === 'stdio' ? (await import('./program/on-lambda.ts')).missingOnLambda(upstream) : undefined,
       },

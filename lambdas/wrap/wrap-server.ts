@@ -18,7 +18,7 @@ export async function wrapServer(
   const { checkArguments = false, overrides } = options;
   const upstream = { type: 'in-process', create } as const;
   const { readListing } = await import('./listing.ts');
-  const { tools, malformed } = await readListing(upstream, new AbortController().signal);
+  const { tools, malformed, instructions } = await readListing(upstream, new AbortController().signal);
   const unusable = malformed.find(({ name }) => overrides?.[name] !== false);
   if (unusable) {
     const name = JSON.stringify(unusable.name);
@@ -27,5 +27,5 @@ export async function wrapServer(
     );
   }
   const leftOut = malformed.map(({ name }) => ({ name, inputSchema: { type: 'object' as const } }));
-  return defineWrappedTools(upstream, [...tools, ...leftOut], { checkArguments, overrides });
+  return defineWrappedTools(upstream, [...tools, ...leftOut], { checkArguments, overrides }, instructions);
 }

@@ -113,15 +113,17 @@ describe('arguments', () => {
   }
 
   test('get only the repairs that keep their meaning', async () => {
-    const sent = '{"id":"812345678901234567","dry_run":"true","icon":"{\\"size\\":1}","word":812345678901234567}';
+    const sent = '{"id":"5","dry_run":"true","icon":"{\\"size\\":1}","word":812345678901234567}';
     expect(await arriving(sent)).toEqual({
-      id: '#812345678901234567',
+      id: '#5',
       dry_run: true,
       icon: { size: '#1' },
       word: '812345678901234567',
     });
     const unclear = { id: '007', dry_run: 'yes', icon: 'null', word: '5' };
     expect(await arriving(JSON.stringify(unclear))).toEqual(unclear);
+    const quoted = { id: '812345678901234567', icon: '{"size":812345678901234567}' };
+    expect(await arriving(JSON.stringify(quoted))).toEqual(quoted);
   });
 
   test('are still checked without the option, and keep their nulls and digits', async () => {

@@ -31,7 +31,7 @@ describe.each([
 ])('an McpServer of $title', ({ McpServer, inputSchema, read }) => {
   const signals = [];
   function create() {
-    const server = new McpServer({ name: 'own', version: '1' });
+    const server = new McpServer({ name: 'own', version: '1' }, { instructions: 'Call whoami first.' });
     server.registerTool('echo', { inputSchema, annotations: { readOnlyHint: true } }, said);
     server.registerTool('whoami', {}, (context) => said(read(context).authInfo));
     server.registerTool('bigint', {}, () => ({ content: [], structuredContent: { id: 1n } }));
@@ -52,6 +52,24 @@ describe.each([
     expect(JSON.parse(textOf(await echo({ count: '5', tags: 'one' })))).toEqual({ count: 5, tags: ['one'] });
     expect(await echo({ count: 'many' })).toMatchObject({ isError: true });
     expect(await rawCall(api.fetch, api.url, 'echo', '{"count":812345678901234567}')).toContain('would become');
+  });
+
+  test('keeps a long id that is sent as text', async () => {
+    const tools = await wrapServer(() => {
+      const server = new McpServer({ name: 'own', version: '1' });
+      const id = z.preprocess((digits) => (digits === '812345678901234567' ? 1 : 0), z.number());
+      server.registerTool('find', { inputSchema: { id } }, said);
+      return server;
+    });
+    const client = await front(tools).client2025();
+    expect(textOf(await client.callTool({ name: 'find', arguments: { id: '812345678901234567' } }))).toBe('{"id":1}');
+  });
+
+  test("gives its instructions, unless the author's replace them", async () => {
+    const tools = await wrapServer(create);
+    const given = async (options?) => (await front(tools, options).client2025()).getInstructions();
+    expect(await given()).toMatch(/^Call whoami first\.\n\nA slow tool/);
+    expect(await given({ instructions: 'Ours.' })).toMatch(/^Ours\.\n\nA slow tool/);
   });
 
   test('has the defaults and overrides of any upstream', async () => {

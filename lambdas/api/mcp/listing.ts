@@ -15,8 +15,10 @@ const INSTRUCTIONS =
 const ANY_OBJECT = { type: 'object' };
 const JOB_NOTE = 'May return a job id; get the result with check_job_status.';
 
-export function instructions(server: Server): string {
-  return server.instructions ? `${server.instructions}\n\n${INSTRUCTIONS}` : INSTRUCTIONS;
+/** Without the author's own instructions, those of the servers under `wrapServer` are given. */
+export function instructions({ instructions: own, tools }: Server): string {
+  const given = own === undefined ? new Set([...tools.values()].map(({ upstream }) => upstream?.instructions)) : [own];
+  return [...given, INSTRUCTIONS].filter(Boolean).join('\n\n');
 }
 
 export function listTools(server: Server): ListedTool[] {

@@ -27,12 +27,13 @@ export type ServeMcp = (context: CallContext, headers: Headers, message: unknown
 
 export function mcpEndpoint(server: Server): ServeMcp {
   const tools = listTools(server);
+  const advice = instructions(server);
 
   async function createMcpServer(context: CallContext, era: Era, message: unknown): Promise<McpServer> {
     const mcp = new McpServer(
       server.info,
       // A request from server to client would hang behind a gateway that buffers.
-      { instructions: instructions(server), inputRequired: { legacyShim: false } },
+      { instructions: advice, inputRequired: { legacyShim: false } },
     );
     // Tools, tasks, events and the card skip `setup`, so that a slow or broken one cannot keep a caller from a job.
     const ours = server.events ? /^(tools|tasks|events)\// : /^(tools|tasks)\//;

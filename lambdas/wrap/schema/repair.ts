@@ -1,5 +1,5 @@
 /** The only changes that are made to arguments which the upstream judges. None drops a value or changes its meaning. */
-import { ExactNumber, parseVerbatim, wouldRound } from '../../shared/exact-json.ts';
+import { ExactNumber, holdsExactNumber, parseVerbatim, wouldRound } from '../../shared/exact-json.ts';
 import { isObject, type JsonSchema } from '../../shared/json.ts';
 import { MAX_DEPTH, refuseRounding, union } from '../../tools/schema/coerce.ts';
 import { admits, type Shape, Shapes, UNLISTED } from '../../tools/schema/shapes.ts';
@@ -56,7 +56,8 @@ function readText(forms: Shape[], text: string): unknown {
   if (takes(forms, text) || !/^\s*([[{]|-?\d|true|false)/.test(text)) return text;
   try {
     const value = parseVerbatim(text);
-    return takes(forms, value) ? value : text;
+    // A long number stays text, because the upstream might round it once it had lost its quotes.
+    return takes(forms, value) && !holdsExactNumber(value) ? value : text;
   } catch {
     return text;
   }
