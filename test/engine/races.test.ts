@@ -1,8 +1,10 @@
 /** `Promise.race` over steps and waits, on the virtual clock. */
 import { PassThrough } from 'node:stream';
+import { text } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import * as z from 'zod';
+import { StorageHost } from '../../lambdas/worker/storage-host.ts';
 import { forever, IMPATIENT, start } from '../support/one-tool.ts';
 
 const question = { message: 'Go?', schema: z.boolean() };
@@ -157,4 +159,41 @@ test('a refinement may await a step or an earlier answer', async () => {
   });
   await job.answer('a', 1);
   expect(await job.answer('b', 3)).toMatchObject({ result: 3 });
+});
+
+test.for([
+  ['fileUrl', 'linkFile', (job) => job.fileUrl('stored')],
+  ['readFile', 'readFile', (job) => text(job.readFile('stored'))],
+  ['file of a string', 'closeFile', (job) => job.file('made', 'x')],
+  ['file of a stream', 'closeFile', (job) => job.file('made', new PassThrough().end('x'))],
+])('a branch with a slow %s wins again on a replay, and after a failure', async ([, method, use], context) => {
+  const original = StorageHost.prototype[method];
+  const slowed = vi.spyOn(StorageHost.prototype, method).mockImplementation(function (...args) {
+    return delay(5).then(() => original.apply(this, args));
+  });
+  context.onTestFinished(() => slowed.mockRestore());
+  const winners = [];
+  const job = await start(async (job) => {
+    await job.step('store', () => job.file('stored', 'x'));
+    const work = use(job).then(() => job.step('send', () => 'work'));
+    winners.push(await Promise.race([work, job.sleep('limit', '2s')]));
+    await job.sleep('rest', '1m');
+    await job.sleep('more', '1m');
+    if (job.attempt < 3) throw new Error('Down.');
+  });
+  expect((await job.advance('30m')).status).toBe('completed');
+  expect([winners.length > 4, [...new Set(winners)]]).toEqual([true, ['work']]);
+});
+
+test('a file that is made again may wait for a step that threw the first time', async () => {
+  const run = async (job) => {
+    const stream = new PassThrough();
+    const storing = job.file('out', stream);
+    const row = job.step('row', () => (job.attempt === 1 ? Promise.reject(new Error('Down.')) : 'whole'));
+    stream.end(await row.catch(() => 'missing'));
+    await storing;
+    if (job.attempt === 1) throw new Error('Incomplete.');
+  };
+  const job = await start(run, {}, IMPATIENT);
+  expect([(await job.advance('1m')).status, `${await job.file('out')}`]).toEqual(['completed', 'whole']);
 });

@@ -33,6 +33,11 @@ describe('a runner', () => {
     await expect.poll(() => stillRunning([pid])).toEqual([]);
   });
 
+  test('logs a rejection that is noticed only once the tool has returned', async () => {
+    expect((await mcp.finish('rejects_and_returns')).status).toBe('completed');
+    await expect.poll(() => stack.output.join('\n')).toMatch(/after its run had ended.*rejected at the end/);
+  });
+
   test.runIf(process.platform === 'linux')('is killed with what a finished tool left in the background', async () => {
     const pid = await resultOf('leaves_process');
     expect(pid).toBeGreaterThan(0);

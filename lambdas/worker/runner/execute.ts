@@ -14,7 +14,7 @@ import { encodeReturned } from '../../tools/results/result.ts';
 import type { ParsedInput } from '../../tools/schema/parsed.ts';
 import type { Host, Outcome, RunRequest } from '../protocol.ts';
 import { argumentsToRun } from './accepted.ts';
-import { file } from './files.ts';
+import { file, finishUploads } from './files.ts';
 import { runHook } from './hooks.ts';
 import { progressReporter } from './progress.ts';
 import { Replay } from './replay/replay.ts';
@@ -28,6 +28,7 @@ export interface Execution {
   abort(code: AbortCode): void;
   /** Fails the run with an error that escaped the tool's own promise, as one thrown from a timer does. */
   crash(thrown: unknown): void;
+  hasEnded(): boolean;
   /** Whether the tool was aborted, or left a step unfinished. */
   leftWork(): boolean;
 }
@@ -72,7 +73,7 @@ export function execute(
     const running = tool.run(args.value, job);
     if (request.limits?.length) void host.began();
     const returned = await encodeReturned(await running, tool.output, shared.log.warn);
-    await updates.stored;
+    await Promise.all([updates.stored, finishUploads(replay)]);
     return 'code' in returned ? { type: 'failed', failure: returned } : { type: 'returned', returned };
   }
 
@@ -85,6 +86,7 @@ export function execute(
     outcome: replay.outcome.finally(progress.close),
     abort: (code) => controller.abort(abortReason(code)),
     crash: (thrown) => replay.end({ type: 'failed', failure: failure(thrown) }),
+    hasEnded: () => replay.ended,
     leftWork: () => signal.aborted || !replay.idle,
   };
 }

@@ -1,10 +1,14 @@
 /** `job.file`: streams a file to the worker. `keptFiles` says which stored files the result carries. */
 
+import { Readable } from 'node:stream';
 import type { StoredFile } from '../../jobs/record.ts';
+import type { JournalValues } from '../../jobs/storage/journal.ts';
 import { keep } from '../../jobs/storage/kept-files.ts';
 import { MIB } from '../../shared/units.ts';
 import type { FileData, FileInfo, FileOptions } from '../../tools/job.ts';
 import { tooLargeFile, tooManyFiles } from './limits.ts';
+import { EarlierPlace } from './replay/earlier-place.ts';
+import type { Place } from './replay/line.ts';
 import { nameProblem } from './replay/names.ts';
 import type { Replay } from './replay/replay.ts';
 
@@ -33,6 +37,7 @@ export async function file(replay: Replay, name: string, data: FileData, options
   if (excess) return replay.refuse(excess, 'limit_exceeded');
 
   const label: Label = { name, mimeType: type, internal: internal || undefined };
+  const wasRead = !isWhole(data) && Readable.isDisturbed(data as Readable);
   let storing: Promise<Files>;
   if (scopes.ownsFiles) {
     storing = replay.track(() => store(replay, label, data));
@@ -41,6 +46,8 @@ export async function file(replay: Replay, name: string, data: FileData, options
     storing = storeOnce(replay, label, data);
   }
   const [stored] = await storing;
+  if (wasRead && stored.size === 0)
+    replay.warnings.warn(`The file "${name}" is empty, as its stream was already read.`);
   return { name, mimeType: stored.mimeType, size: stored.size };
 }
 
@@ -53,21 +60,45 @@ async function storeOnce(replay: Replay, label: Label, data: FileData): Promise<
   const { name } = label;
   const { attempt, freeRetries } = replay.request;
   const entry = freeRetries ? `${attempt}.${freeRetries}/${name}` : `${attempt}/${name}`;
-  const { line } = replay;
-  let stored = replay.read('file', entry);
-  if (stored && !isWhole(data)) close(data);
+  const { line, uploads } = replay;
   // The file gets a place in the stored order, so that a race between it and a wait has the same winner on replay.
-  let place = stored?.order === undefined ? undefined : line.placeAt(stored.order);
-  stored ??= await replay.track(async () => {
-    const [own, ...inner] = await store(replay, label, data);
-    place = line.placeAt(line.nextOrder());
+  let place: Place | undefined;
+
+  async function storeAnew(): Promise<JournalValues['file']> {
+    const earlier = new EarlierPlace(replay, name);
+    const [own, ...inner] = await store(replay, label, isWhole(data) ? data : earlier.watch(data)).catch((error) => {
+      earlier.giveUp();
+      throw error;
+    });
+    place = earlier.place ?? line.placeAt(line.nextOrder());
     const files = inner.length > 0 ? inner : undefined;
     return replay.write('file', entry, { order: place.order, ...own, attempt, scope: 'run', files });
-  });
+  }
+
+  let stored = replay.read('file', entry);
+  if (stored) {
+    if (!isWhole(data)) close(data);
+    if (stored.order !== undefined) place = line.placeAt(stored.order);
+  } else {
+    const storing = replay.track(storeAnew).finally(() => uploads.delete(name));
+    uploads.set(name, isWhole(data) ? storing : undefined);
+    stored = await storing;
+  }
   const files: Files = [stored, ...(stored.files ?? [])];
   keep(replay.files, files);
   if (place) await line.reach(place);
   return files;
+}
+
+/**
+ * Waits for the files that `run` returned without awaiting. A stream gets a warning instead, because it may have lost a
+ * race and never end.
+ */
+export async function finishUploads({ uploads, warnings }: Replay): Promise<void> {
+  await Promise.allSettled(uploads.values());
+  for (const name of uploads.keys()) {
+    warnings.warn(`The file "${name}" is not delivered, as run returned before it was stored. Await job.file().`);
+  }
 }
 
 async function store(replay: Replay, label: Label, data: FileData): Promise<Files> {

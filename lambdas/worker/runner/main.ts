@@ -99,7 +99,7 @@ function runExitListeners(): void {
 function onStrayError(thrown: unknown): void {
   sawStrayError = true;
   const from = owner.getStore() ?? current?.request;
-  if (current && from === current.request) {
+  if (current && from === current.request && !current.execution.hasEnded()) {
     current.execution.crash(thrown);
     return;
   }

@@ -17,7 +17,7 @@ export function readFile(replay: Replay, name: string): Readable {
   async function* chunks(): AsyncGenerator<Uint8Array> {
     for (let start = 0; start < size; start += CHUNK) {
       replay.signal.throwIfAborted();
-      yield await replay.host.readFile(key, start, Math.min(start + CHUNK, size));
+      yield await replay.inOrder(() => replay.host.readFile(key, start, Math.min(start + CHUNK, size)));
     }
   }
   return Readable.from(chunks(), { objectMode: false });
@@ -33,7 +33,7 @@ export async function fileUrl(replay: Replay, name: string, options?: { expiresI
   } catch (error) {
     return replay.refuse(messageOf(error));
   }
-  return replay.track(() => replay.host.linkFile(file, lifetime));
+  return replay.track(() => replay.inOrder(() => replay.host.linkFile(file, lifetime)));
 }
 
 function find(replay: Replay, name: string): StoredFile {

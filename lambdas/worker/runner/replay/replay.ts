@@ -45,6 +45,8 @@ export class Replay {
   readonly files: Map<string, KeptFile>;
   /** By name, the nested steps that are running. A poll's next check may ask for one again. */
   readonly nestedSteps = new Map<string, Promise<unknown>>();
+  /** By name, the uploads outside a step that have not finished. One of a string or bytes has a promise of its end. */
+  readonly uploads = new Map<string, Promise<unknown> | undefined>();
 
   readonly #limits: Limits;
   readonly #names = new StepNames();
@@ -79,6 +81,10 @@ export class Replay {
 
   get idle(): boolean {
     return this.#inFlight === 0;
+  }
+
+  get ended(): boolean {
+    return this.#ended;
   }
 
   get mayStartWork(): boolean {
@@ -167,6 +173,16 @@ export class Replay {
   }
 
   /**
+   * Runs a read that is not stored, and so is repeated on every run. Outside a step it holds back all other values until
+   * it is done, or a stored value could overtake it on replay and change the winner of a race.
+   */
+  async inOrder<T>(read: () => Promise<T>): Promise<T> {
+    if (this.scopes.label !== undefined) return read();
+    const place = this.line.placeAt(this.line.reached);
+    return this.#whileInFlight(read).finally(() => this.line.reach(place));
+  }
+
+  /**
    * Resolves to the value of a step or a wait. If the journal has none, this calls `look` and stores the value that it
    * finds. While the wait is pending, the promise stays unsettled, and `look` is called with `again` whenever the wait
    * may have ended. `parse` converts the stored value to what the tool receives.
@@ -236,7 +252,6 @@ export class Replay {
       value,
     });
     keep(this.files, done.files ?? []);
-    this.warnings.checkStepValue(name, value);
     return done.value;
   }
 

@@ -13,7 +13,12 @@ export function runInStep(
   work: (context: StepContext) => unknown,
 ): Promise<Made<unknown>> {
   const context = { key: sha256(`${replay.request.keysFrom ?? replay.request.jobId}/${name}`), signal: replay.signal };
-  return replay.scopes.run(`the step "${name}"`, () => work(context));
+  return replay.scopes.run(`the step "${name}"`, async () => {
+    const value = await work(context);
+    // This runs the value's getters, so that an error from one is the step's own.
+    replay.warnings.checkStepValue(name, value);
+    return value;
+  });
 }
 
 export function step(
