@@ -13,6 +13,8 @@ import { dottedName, type Expression, keyName, type Scope } from './scope.ts';
 export interface Mentions {
   /** Absolute or relative, and perhaps globs or with parts that are unknown. */
   paths: string[];
+  /** Texts that look like a file's name, but are stored under a key that does not suggest a path. */
+  guesses: string[];
   /** What is given to a `require`, or to a library that loads a module by its name. */
   modules: string[];
   /** Every other text that is passed or stored, which may be the name of a dependency. */
@@ -27,6 +29,7 @@ const READS =
 const STARTS = /^(Worker|fork)$/;
 /** These match the name of a call, or of the package that it comes from. */
 const GLOBS = /glob(?!al)/i;
+const FINDS_CONFIG = /(cosmi|lil)config|^rc\b/;
 const RUNS = /exec(?!ut)|spawn|child_process|shelljs|\bzx\b/i;
 /** Calls and options whose value may look like the path of a file, though they do not read it. */
 const IGNORES =
@@ -36,6 +39,8 @@ const PATH_OPTION = /file|path|dir|root|folder|font|template|script|target|patte
 const FOLDER_OPTION = /^(?!out|tmp|temp(?!l)|cache|dest|data|log|upload)\w*(dir|directory|folder|root|views|cwd)$/i;
 const MODULE_OPTION = /^(target|client|driver|dialect|module|transport)$/;
 const FILE_NAME = /\.([a-z]\w{0,9}|\{[\w,]+\})$/i;
+/** A relative path in a SQLite connection string, such as `file:catalog.db?mode=ro`. */
+const DATABASE_URL = /^(?:file|sqlite):(?:\/\/)?([\w.][^?]*)/;
 /** What a library fills in, as i18next does `{{lng}}`. */
 const PLACEHOLDER = /\{\{\w+\}\}|[%$]?\{\w+\}/g;
 const VALUES =
@@ -46,7 +51,7 @@ const MAX_NESTED_CALLS = 3;
 const MAX_CALLS = 1000;
 
 export function findMentions(top: Scope): Mentions {
-  const found: Mentions = { paths: [], modules: [], texts: [], computed: [] };
+  const found: Mentions = { paths: [], guesses: [], modules: [], texts: [], computed: [] };
   let calls = 0;
 
   function visit({ node: start, scope }: Expression, depth: number): void {
@@ -96,7 +101,8 @@ function noteValue(found: Mentions, text: string, node: AnyNode, user: Expressio
     const folders = workingFolders(user);
     found.paths.push(...(folders.length > 0 ? folders.map((folder) => resolve(folder, path)) : [path]));
   };
-  const value = text.replace(PLACEHOLDER, '*');
+  const value = (DATABASE_URL.exec(text)?.[1] ?? text).replace(PLACEHOLDER, '*');
+  if (FINDS_CONFIG.test(origin)) for (const name of [`.${value}rc`, `.${value}rc.*`, `${value}.config.*`]) add(name);
   if (RUNS.test(origin) && !STARTS.test(callee)) {
     for (const word of value.split(/[\s"'=<;|&()]+/)) if (isPath(word, false) || /\w\/\w/.test(word)) add(word);
   }
@@ -106,7 +112,11 @@ function noteValue(found: Mentions, text: string, node: AnyNode, user: Expressio
   } else if (value === dirname(scope.file) && callee.startsWith('readdir')) {
     add(`${value}/*.${scope.file.split('.').at(-1)}`);
   } else if (READS.test(callee) || GLOBS.test(origin) || FOLDER_OPTION.test(option)) add(value);
-  else if (isPath(value, PATH_OPTION.test(option))) add(value);
+  else if (isPath(value, PATH_OPTION.test(option))) {
+    const isGuess = parent.type === 'Property' && !PATH_OPTION.test(option) && /^\w/.test(value) && value === text;
+    if (isGuess && !isAbsolute(value)) found.guesses.push(value);
+    else add(value);
+  }
 }
 
 /** Whether a text is a path by its looks alone. One such as `uploads/${id}.pdf` may well be a key in a bucket. */

@@ -85,7 +85,7 @@ function expand(path: string, file: string, project: string): Found {
   // An unknown part may hold slashes, and a match may be a folder.
   const deeper = isTop ? [] : [`${pattern}/**`, ...(rest.startsWith(UNKNOWN) ? [`**/${pattern}`] : [])];
   const patterns = [pattern, ...deeper].flatMap((each) => [each, each.replace(/\.([cm]?)js$/, '.$1ts')]);
-  const matches = list(start, patterns).filter((each) => !isForDevelopment(each));
+  const matches = list(start, patterns, { dot: isWhole }).filter((each) => !isForDevelopment(each));
   if (holdsCode) return { files: isTop ? withoutSecrets(start, matches) : matches, folders: [] };
   const inner = isWhole ? list(start, ['**'], { onlyDirectories: true }) : [];
   return { files: matches, folders: [start, ...inner, ...matches.map(dirname)] };
@@ -100,11 +100,14 @@ function isNarrow(pattern: string): boolean {
 }
 
 function withoutSecrets(folder: string, files: string[]): string[] {
+  return withoutIgnored(folder, files).filter((file) => !SECRET_NAME.test(pathFrom(folder, file)));
+}
+
+/** Leaves out the files that the folder's `.gitignore` lists. */
+export function withoutIgnored(folder: string, files: string[]): string[] {
   const rules = join(folder, '.gitignore');
   const untracked = ignore().add(existsSync(rules) ? readFileSync(rules, 'utf8') : '');
-  return files.filter(
-    (file) => !SECRET_NAME.test(pathFrom(folder, file)) && !untracked.ignores(pathFrom(folder, file)),
-  );
+  return files.filter((file) => !isInside(folder, file) || !untracked.ignores(pathFrom(folder, file)));
 }
 
 /** Whether the path is in the project. System files such as `/etc/hosts` are never shipped. */

@@ -7,7 +7,7 @@ import { UNKNOWN } from '../mentions/evaluate.ts';
 import { folderAbove, installedPackageOf, manifestAbove, packageFolder, packageName } from '../packages.ts';
 import { constructExtras } from './construct.ts';
 import { type Extras, withNamedExtras } from './extras.ts';
-import { mentionedFiles } from './files.ts';
+import { mentionedFiles, withoutIgnored } from './files.ts';
 import {
   followImports,
   type ImportGraph,
@@ -20,8 +20,10 @@ import { includedPaths } from './includes.ts';
 import { CODE, compile, type Source, TYPESCRIPT } from './sources.ts';
 
 /** What a package loads by convention, though no code names it. */
-const CONVENTIONS: Map<string, { paths: string[]; packages: string[] }> = new Map([
+const CONVENTIONS: Map<string, { paths: string[]; packages?: string[] }> = new Map([
   ['config', { paths: ['config'], packages: ['js-yaml', 'yaml', 'toml', 'hjson', 'properties'] }],
+  ['prettier', { paths: ['.prettierrc', '.prettierrc.*', 'prettier.config.*', '.editorconfig'] }],
+  ['y18n', { paths: ['locales'] }],
 ]);
 
 export interface Survey {
@@ -97,6 +99,10 @@ function addMentions(found: Survey, { file, mentions }: Source): void {
   }
   for (const text of new Set(mentions.texts)) if (Object.hasOwn(dependencies, text)) addPackage(found, text, file);
   addPaths(found, paths, file);
+  for (const guess of new Set(mentions.guesses)) {
+    const project = folderAbove(file, 'package.json') ?? process.cwd();
+    for (const each of withoutIgnored(project, mentionedFiles(guess, file).files).sort()) addFile(found, each);
+  }
 }
 
 function addPaths(found: Survey, paths: Iterable<string>, file: string): void {
