@@ -41,7 +41,7 @@ writeProject(top, {
   ...empty('locales/en/app.json locales/notes.txt config/default.yml uploads/a.pdf secrets/db.json'),
   'mail/a.mjml': '<mj-include path="./head.mjml" />',
   'styles/main.scss': "@use 'vars'; @forward 'parts'; @use 'sass:math';",
-  'api/a.proto': 'import public "common.proto";',
+  'api/a.proto': 'syntax = "proto3"; import public "common.proto";',
   'api/a.yaml': "a: { $ref: './b.yaml#/B' }\nb: { $ref: '#/a' }",
   'api/a.xsd': '<xs:include schemaLocation="b.xsd"/>',
   ...empty('mail/head.mjml styles/_vars.scss styles/parts/_index.scss api/common.proto api/b.yaml api/b.xsd'),

@@ -17,7 +17,7 @@ const SYNTAXES: [files: RegExp, include: RegExp][] = [
   [TEMPLATE, /<mj-include\b[^>]*?\bpath=["']([\w./-]+)/g],
   [/\.(pug|jade)$/, /^\s*(?:include|extends)(?::\S+)? +([\w./-]+)/gm],
   [/\.(s[ac]ss|less|css|styl)$/, /@(?:use|forward|import|require)\s+(?:url\()?["']([\w./-]+)/g],
-  [/\.(proto|graphql|gql)$/, /^[\s#]*import\b[^"'\n]*["']([\w./-]+)/gm],
+  [/\.(proto|graphql|gql)$/, /\bimport\b[\w\s,*]{0,200}["']([\w./-]+)/g],
   [/\.(xsd|xslt?|wsdl)$/, /<(?:\w+:)?(?:include|import)\b[^>]*?\b(?:schemaLocation|location|href)=["']([\w./-]+)/g],
   [/\.(json|ya?ml)$/, /\$ref["']?: *["']?([\w./-]+)/g],
 ];
