@@ -11,7 +11,7 @@ export type Headers = Record<string, string>;
 export function shownText(shown: unknown): string {
   if (typeof shown === 'string') return shown;
   if (Array.isArray(shown)) return shown.map(shownText).join('\n');
-  const { text, value, content } = shown ?? {};
+  const { text, value, content }: Record<string, unknown> = typeof shown === 'object' ? { ...shown } : {};
   const inner = text ?? value ?? content;
   return inner === undefined ? JSON.stringify(shown) : shownText(inner);
 }

@@ -15,7 +15,7 @@ class ScriptedModel extends BaseChatModel {
   }
 
   override bindTools(tools: BindToolsInput[]): this {
-    this.names = tools.map((tool) => tool.name);
+    this.names = tools.flatMap((tool) => ('name' in tool ? tool.name : []));
     return this;
   }
 
