@@ -28,6 +28,11 @@ export function folderAbove(file: string, name: string): string | undefined {
   return foldersAbove(file).find((folder) => existsSync(join(folder, name)));
 }
 
+/** The folder of the package that `file` belongs to, or else the working folder. */
+export function projectOf(file: string): string {
+  return folderAbove(file, 'package.json') ?? process.cwd();
+}
+
 /** The manifest of the package that `file` belongs to. */
 export function manifestAbove(file: string): Manifest {
   const folder = folderAbove(file, 'package.json');

@@ -57,6 +57,7 @@ export function planProject(folder: string, from?: string, entry: string = defau
   const { name: stem, ext } = parse(entry);
   const template = (file: string): string =>
     readFileSync(join(OWN_ROOT, 'cli', 'templates', file), 'utf8')
+      // For an .mts entry, `server.ts` becomes `.mts` and `server.js` becomes `.mjs`.
       .replace(/'\.\/server\.([jt])s/, `'./${stem}${ext.replace('t', '$1')}`)
       .replace("'my-server'", `'${name}'`)
       .replace("'MyServer'", `'${stackName(name)}'`);
@@ -80,11 +81,11 @@ export function planProject(folder: string, from?: string, entry: string = defau
 
   const scripts = { ...manifest.scripts };
   const runTest = (file: string): string => `node --import tsx --test ${file}`;
-  if (/^echo "Error: no test specified" && exit 1$/.test(scripts.test ?? ''))
-    scripts.test = runTest(`${stem}.test${ext}`);
+  const usualTest = `${stem}.test${ext}`;
+  if (/^echo "Error: no test specified" && exit 1$/.test(scripts.test ?? '')) scripts.test = runTest(usualTest);
   // If the project has a test runner, our file is not named .test.ts, because that runner would run it and fail.
-  const hasOwnTests = scripts.test !== undefined && scripts.test !== runTest(`${stem}.test${ext}`);
-  const [testScript, testFile] = hasOwnTests ? ['test:server', `${stem}.check${ext}`] : ['test', `${stem}.test${ext}`];
+  const hasOwnTests = scripts.test !== undefined && scripts.test !== runTest(usualTest);
+  const [testScript, testFile] = hasOwnTests ? ['test:server', `${stem}.check${ext}`] : ['test', usualTest];
 
   const hasOwnApp = existing('cdk.json')?.includes(APP_FILE) === false;
   const deploy = hasOwnApp ? `cdk deploy --app "${APP}" --outputs-file cdk-outputs.json` : 'cdk deploy';

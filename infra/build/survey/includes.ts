@@ -1,7 +1,7 @@
 /** Finds the files that a template, a stylesheet or a schema includes. */
 import { readFileSync } from 'node:fs';
 import { basename, dirname, extname, join } from 'node:path';
-import { folderAbove, foldersAbove, isInside } from '../packages.ts';
+import { foldersAbove, isInside, projectOf } from '../packages.ts';
 
 const TEMPLATE =
   /\.(njk|nunjucks|nunj|j2|jinja2?|twig|ejs|eta|liquid|hbs|handlebars|mustache|html?|md|txt|tm?pl|mjml)$/;
@@ -27,7 +27,7 @@ export function includedPaths(file: string): string[] {
   const patterns = SYNTAXES.flatMap(([files, include]) => (files.test(file) ? include : []));
   if (patterns.length === 0) return [];
   const text = readFileSync(file, 'utf8');
-  const project = folderAbove(file, 'package.json') ?? process.cwd();
+  const project = projectOf(file);
   const folders = foldersAbove(file).filter((folder) => isInside(project, folder));
   const names = patterns
     .flatMap((pattern) => [...text.matchAll(pattern)])

@@ -4,7 +4,7 @@ import { isBuiltin } from 'node:module';
 import { join, sep } from 'node:path';
 import { UserError } from '../../user-error.ts';
 import { UNKNOWN } from '../mentions/evaluate.ts';
-import { folderAbove, installedPackageOf, manifestAbove, packageFolder, packageName } from '../packages.ts';
+import { folderAbove, installedPackageOf, manifestAbove, packageFolder, packageName, projectOf } from '../packages.ts';
 import { constructExtras } from './construct.ts';
 import { type Extras, withNamedExtras } from './extras.ts';
 import { mentionedFiles, withoutIgnored } from './files.ts';
@@ -100,8 +100,7 @@ function addMentions(found: Survey, { file, mentions }: Source): void {
   for (const text of new Set(mentions.texts)) if (Object.hasOwn(dependencies, text)) addPackage(found, text, file);
   addPaths(found, paths, file);
   for (const guess of new Set(mentions.guesses)) {
-    const project = folderAbove(file, 'package.json') ?? process.cwd();
-    for (const each of withoutIgnored(project, mentionedFiles(guess, file).files).sort()) addFile(found, each);
+    for (const each of withoutIgnored(projectOf(file), mentionedFiles(guess, file).files).sort()) addFile(found, each);
   }
 }
 

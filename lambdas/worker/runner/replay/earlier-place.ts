@@ -1,13 +1,13 @@
 /**
- * A file outside a step is made again by each attempt. It takes the place in the line that it had in the earlier one, so
- * that a race which it won then has the same winner.
+ * Each attempt uploads a file outside a step again. This reserves the file's earlier position in the replay order (see
+ * line.ts), so that the new upload cannot lose a race that the first one won.
  */
 import { headOf } from '../../../jobs/storage/journal.ts';
 import { SECOND } from '../../../shared/units.ts';
 import type { Place } from './line.ts';
 import type { Replay } from './replay.ts';
 
-/** A stream that gives nothing for this long loses the place, because it may be waiting for a value that is behind it. */
+/** The position is given up if the stream is silent for this long, because it may be waiting for a value that is held back. */
 const STALL = 10 * SECOND;
 
 export class EarlierPlace {

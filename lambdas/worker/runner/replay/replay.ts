@@ -45,7 +45,7 @@ export class Replay {
   readonly files: Map<string, KeptFile>;
   /** By name, the nested steps that are running. A poll's next check may ask for one again. */
   readonly nestedSteps = new Map<string, Promise<unknown>>();
-  /** By name, the uploads outside a step that have not finished. One of a string or bytes has a promise of its end. */
+  /** By file name, the unfinished uploads outside a step. The value is `undefined` for a stream, which nothing waits for. */
   readonly uploads = new Map<string, Promise<unknown> | undefined>();
 
   readonly #limits: Limits;
